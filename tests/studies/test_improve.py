@@ -180,9 +180,12 @@ def test_workers_that_one_race_cannot_fill_run_several_candidates_at_once(monkey
     monkeypatch.setattr("nightlab.execute.local._claim_cores", lambda *_: [])
     start = solver("return EFFORT", "EFFORT = 1.0  # tune: 0.5..2.0")
     problem = toy_problem(start, toml="dev_trials = 2\nworst = 0.0", sizes={"dev": (100,), "confirm": (7001, 7002)})
-    summary = nightlab.run(problem, candidates=9, workers=3, seed=1)
+    summary, again = (nightlab.run(problem, candidates=9, workers=3, seed=1, lab=lab) for lab in (None, "other"))
     dev, proposed = rows("trials", label="dev"), [row.created for row in rows("candidates")]
     first = min(trial.created for trial in dev if trial.candidate != summary.start.id)
-    assert sum(created < first for created in proposed) == 7
+    assert sum(created < first for created in proposed) == 3
+    confirming = [trial.created for trial in rows("trials") if trial.label.startswith(("scale/", "confirm/1/"))]
+    assert any(rows("attempts")[0].created < created < max(confirming) for created in proposed)
+    assert [(c.id, c.status) for c in summary.candidates] == [(c.id, c.status) for c in again.candidates]
     assert len(dev) == 2 * (1 + 9) and summary.status == "finished"
     assert summary.champion.score == max(candidate.score for candidate in summary.candidates) > 100

@@ -1,8 +1,10 @@
 """What every executor promises."""
 
+import abc
+import collections
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from nightlab.sandbox import Job, Respond, Run, Sandbox
 
@@ -27,20 +29,47 @@ class Placement:
     machine: str | None = None  # the kind to run on, for as long as there is a node of that kind
 
 
-class Executor(Protocol):
+Then = Callable[[int, Outcome, Site], None]  # takes a task's place, its result, and where it ran
+
+
+class Executor(abc.ABC):
+    """One thread uses it, except for `stop`."""
+
     @property
+    @abc.abstractmethod
     def workers(self) -> int:
         """How many tasks can run at once, just now."""
+
+    @abc.abstractmethod
+    def start(self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement], then: Then[Outcome]) -> None:
+        """Queue the tasks, after those that were started before."""
+
+    @abc.abstractmethod
+    def wait(self) -> None:
+        """Until any task ends. Its `then` is called here: once, whatever is lost."""
+
+    @abc.abstractmethod
+    def stop(self) -> None:
+        """From another thread: make a `wait` raise SandboxError."""
+
+    @abc.abstractmethod
+    def close(self) -> None: ...
 
     def run(
         self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement] = ()
     ) -> Iterator[tuple[int, Outcome, Site]]:
-        """Start the tasks in order, and give each one's place and result as it ends: once, whatever is lost."""
+        """Each task's place and result, as it ends."""
+        return in_turn(len(tasks), lambda then: self.start(tasks, placements, then), self.wait)
 
-    def stop(self) -> None:
-        """From another thread: make a `run` that is under way raise SandboxError."""
 
-    def close(self) -> None: ...
+def in_turn(count: int, start: Callable[[Callable[..., None]], None], wait: Callable[[], None]) -> Iterator[Any]:
+    """The arguments of the `count` calls to a `then`."""
+    ended: collections.deque[Any] = collections.deque()
+    start(lambda *arguments: ended.append(arguments))
+    for _ in range(count):
+        while not ended:
+            wait()
+        yield ended.popleft()
 
 
 class AnySandbox(Protocol):

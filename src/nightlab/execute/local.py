@@ -1,6 +1,7 @@
 """This machine's cores, with a sandbox pinned to each share of them."""
 
 import contextlib
+import functools
 import itertools
 import os
 import platform
@@ -8,13 +9,13 @@ import queue
 import re
 import socket
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 from nightlab.errors import InputError, NightlabError
-from nightlab.execute.contract import HERE, Outcome, Placement, Site, Task
+from nightlab.execute.contract import HERE, Executor, Outcome, Placement, Task, Then
 from nightlab.sandbox import Limits, Sandbox, SandboxKind, View, cores_in, gpus
 
 
@@ -35,34 +36,42 @@ def most_workers(threads: int) -> int:
     return cores // threads
 
 
-class LocalExecutor:
+class LocalExecutor(Executor):
     def __init__(
         self, kind: SandboxKind, limits: Limits, workers: int | None, view: View, *, gpu: bool = False
     ) -> None:
         """With `gpu`, each worker has one to itself, if the machine has any."""
-        self.workers = min(workers or sys.maxsize, most_workers(limits.threads))
+        count = min(workers or sys.maxsize, most_workers(limits.threads))
         if inside := cores_in(kind):  # an engine's virtual machine may have fewer
-            self.workers = min(self.workers, max(inside // limits.threads, 1))
+            count = min(count, max(inside // limits.threads, 1))
         self._idle: queue.SimpleQueue[Sandbox] = queue.SimpleQueue()
         self._sandboxes: list[Sandbox] = []
         with contextlib.ExitStack() as stack:
-            cards = _claim_gpus(self.workers, stack) if gpu else []
-            self.workers = len(cards) or self.workers
-            cores = _claim_cores(self.workers * limits.threads, stack)
-            for worker in range(self.workers):
+            cards = _claim_gpus(count, stack) if gpu else []
+            count = len(cards) or count
+            cores = _claim_cores(count * limits.threads, stack)
+            for worker in range(count):
                 share = cores[worker * limits.threads : (worker + 1) * limits.threads]
                 card = cards[worker] if cards else None
                 self._sandboxes.append(stack.enter_context(Sandbox(kind, limits, share, view, card)))
                 self._idle.put(self._sandboxes[-1])
             self._resources = stack.pop_all()
-        self._threads = ThreadPoolExecutor(self.workers, "trial")
+        self._threads = ThreadPoolExecutor(count, "trial")
+        self._ended: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
-    def run(
-        self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement] = ()
-    ) -> Iterator[tuple[int, Outcome, Site]]:
-        places = {self._threads.submit(self._run_one, task): place for place, task in enumerate(tasks)}
-        for future in as_completed(places):
-            yield places.pop(future), future.result(), HERE
+    @property
+    def workers(self) -> int:
+        return len(self._sandboxes)
+
+    def start(self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement], then: Then[Outcome]) -> None:
+        def ended(place: int, future: Future[Outcome]) -> None:
+            self._ended.put(lambda: then(place, future.result(), HERE))
+
+        for place, task in enumerate(tasks):
+            self._threads.submit(self._run_one, task).add_done_callback(functools.partial(ended, place))
+
+    def wait(self) -> None:
+        self._ended.get()()
 
     def _run_one(self, task: Task[Outcome]) -> Outcome:
         sandbox = self._idle.get()

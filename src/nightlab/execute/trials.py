@@ -1,13 +1,13 @@
 """A trial from end to end: the solver in the sandbox, then the verifier outside it."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from nightlab.execute.builds import Builder
-from nightlab.execute.contract import HERE, Outcome, Placement, Site, Task
+from nightlab.execute.contract import HERE, Outcome, Placement, Site, Task, in_turn
 from nightlab.execute.opening import open_executor
 from nightlab.network import runs
 from nightlab.problem import Assessment, Problem, Program
@@ -78,20 +78,31 @@ class TrialRunner:
         self._builder.build(program)
 
     def run(self, trials: Sequence[Trial], *, paired: bool = True) -> Iterator[tuple[int, Result]]:
-        """Each trial's place and result, as it ends. The verifier runs here, while later trials go on.
+        """Each trial's place and result, as it ends."""
+        return in_turn(len(trials), lambda then: self.start(trials, then, paired=paired), self.wait)
+
+    def start(self, trials: Sequence[Trial], then: Callable[[int, Result], None], *, paired: bool = True) -> None:
+        """`then` gets each trial's place and result: in a `wait`, or at once if its program does not build.
 
         With `paired`, trials with the same instance and seed run on one node.
         """
         places, tasks, placements = [], [], []
         for place, trial in enumerate(trials):
             if failed := self._builder.build(trial.program).failed:
-                yield place, self._result(trial.instance, failed, Site(None, trial.machine))  # as it would on any
+                then(place, self._result(trial.instance, failed, Site(None, trial.machine)))  # as it would on any
             else:
                 places.append(place)
                 tasks.append(self._task(trial))
                 placements.append(Placement((trial.instance, trial.seed) if paired else None, trial.machine))
-        for index, run, site in self._executor.run(tasks, placements):
-            yield places[index], self._result(trials[places[index]].instance, run, site)
+
+        def ended(index: int, run: Run, site: Site) -> None:
+            then(places[index], self._result(trials[places[index]].instance, run, site))
+
+        self._executor.start(tasks, placements, ended)
+
+    def wait(self) -> None:
+        """Until any trial ends. Its verifier runs here, while later trials go on."""
+        self._executor.wait()
 
     def job(self, trial: Trial) -> Job:
         build = self._builder.build(trial.program)

@@ -7,14 +7,14 @@ import pickle
 import queue
 import sys
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from nightlab.errors import SandboxError
 from nightlab.execute.cluster.connection import connection
 from nightlab.execute.cluster.terms import Terms, code_digest
-from nightlab.execute.contract import Outcome, Placement, Site, Task
+from nightlab.execute.contract import Executor, Outcome, Placement, Site, Task, Then
 
 MOST_LOSSES = 8  # of one task
 PATIENCE = 600.0  # seconds without a node
@@ -27,12 +27,13 @@ class _Group:
     """Tasks that run one after the other in one sandbox."""
 
     machine: str | None
-    places: list[int] = field(default_factory=list)
+    then: Then[Any]
+    tasks: dict[int, Task[Any]] = field(default_factory=dict)  # by place
     barred: frozenset[str] = frozenset()
     lost_on: list[str] = field(default_factory=list)  # a node for each loss; "" where Ray did not say
 
 
-class RayExecutor:
+class RayExecutor(Executor):
     def __init__(self, cluster: str, terms: Terms, workers: int | None, *, gpu: bool = False) -> None:
         """With `gpu`, each trial has one to itself, if the cluster has any."""
         with contextlib.ExitStack() as stack:
@@ -50,7 +51,9 @@ class RayExecutor:
             self._resources = stack.pop_all()
         self._ray, self._store, self._terms, self._most = ray, Store(), pickle.dumps(terms), workers
         self._barring = functools.lru_cache(32)(self._function_barring)
+        self._waiting: collections.deque[_Group] = collections.deque()
         self._flying: dict[Any, _Group] = {}
+        self._landed: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
         self._stopped = False
         self._alone_since: float | None = None
 
@@ -59,43 +62,35 @@ class RayExecutor:
         self._nodes.look()
         return self._most or max(self._nodes.slots, 1)
 
-    def run(
-        self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement] = ()
-    ) -> Iterator[tuple[int, Outcome, Site]]:
-        waiting = collections.deque(_groups(placements or [Placement()] * len(tasks)))
-        flying: dict[Any, _Group] = {}
-        landed: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
+    def start(self, tasks: Sequence[Task[Outcome]], placements: Sequence[Placement], then: Then[Outcome]) -> None:
+        self._waiting.extend(_groups(tasks, placements, then))
+        self._send()
 
-        def send() -> None:
-            while waiting and len(flying) < (self._most or 2 * self._nodes.slots + _AHEAD):
-                ref = self._send(group := waiting.popleft(), tasks)
-                flying[ref] = group
-                ref.future().add_done_callback(functools.partial(lambda ref, done: landed.put((ref, done)), ref))
+    def wait(self) -> None:
+        while True:
+            self._waiting.extendleft(self._stranded())
+            self._send()
+            try:
+                ref, future = self._landed.get(timeout=_TICK)
+            except queue.Empty:
+                continue
+            if not (group := self._flying.pop(ref, None)):
+                continue
+            if done := self._results(group, future.result):
+                break
+            self._waiting.appendleft(group)
+        self._send()  # first, since `then` verifies the result
+        for place, outcome in zip(group.tasks, done[0], strict=True):
+            group.then(place, outcome, done[1])
 
-        self._flying = flying
-        try:
-            while waiting or flying:
-                waiting.extendleft(self._stranded(flying))
-                send()
-                try:
-                    ref, future = landed.get(timeout=_TICK)
-                except queue.Empty:
-                    continue
-                if not (group := flying.pop(ref, None)):
-                    continue
-                if not (done := self._results(group, future.result)):
-                    waiting.appendleft(group)
-                    continue
-                send()  # first, since the caller verifies each result before it asks for the next
-                for place, outcome in zip(group.places, done[0], strict=True):
-                    yield place, outcome, done[1]
-        finally:
-            self._cancel(flying)
-
-    def _send(self, group: _Group, tasks: Sequence[Task[Outcome]]) -> Any:
-        group.barred, machine = self._nodes.barred(group.machine, group.lost_on)
-        parcel, parts = self._store.pack([tasks[place] for place in group.places])
-        return self._barring(group.barred).remote(code_digest(), self._terms, machine, parcel, *parts)
+    def _send(self) -> None:
+        while self._waiting and len(self._flying) < (self._most or 2 * self._nodes.slots + _AHEAD):
+            group = self._waiting.popleft()
+            group.barred, machine = self._nodes.barred(group.machine, group.lost_on)
+            parcel, parts = self._store.pack([*group.tasks.values()])
+            ref = self._barring(group.barred).remote(code_digest(), self._terms, machine, parcel, *parts)
+            self._flying[ref] = group
+            ref.future().add_done_callback(functools.partial(lambda ref, done: self._landed.put((ref, done)), ref))
 
     def _function_barring(self, nodes: frozenset[str]) -> Any:
         selector = {"ray.io/node-id": f"!in({','.join(sorted(nodes))})"}
@@ -127,9 +122,9 @@ class RayExecutor:
         # The worker made this pickle, from what the sandbox's channel let through.
         return pickle.loads(results), Site(self._nodes.name(node), text)
 
-    def _stranded(self, flying: dict[Any, _Group]) -> list[_Group]:
+    def _stranded(self) -> list[_Group]:
         """Take back the tasks that wait for a kind of machine which is gone. Raises if there is nothing to wait for."""
-        nodes = self._nodes
+        nodes, flying = self._nodes, self._flying
         if self._stopped:
             raise SandboxError("The sandbox stopped.")
         looked = nodes.look()
@@ -174,11 +169,11 @@ def _by_name(needs: dict[str, int]) -> dict[str, int]:
     return {names[option]: amount for option, amount in needs.items() if amount}
 
 
-def _groups(placements: Sequence[Placement]) -> list[_Group]:
+def _groups(tasks: Sequence[Task[Outcome]], placements: Sequence[Placement], then: Then[Outcome]) -> list[_Group]:
     groups: dict[Hashable, _Group] = {}
-    for place, placement in enumerate(placements):
+    for place, placement in enumerate(placements or [Placement()] * len(tasks)):
         key = place if placement.pair is None else (placement.pair,)
-        groups.setdefault(key, _Group(placement.machine)).places.append(place)
+        groups.setdefault(key, _Group(placement.machine, then)).tasks[place] = tasks[place]
     return [*groups.values()]
 
 

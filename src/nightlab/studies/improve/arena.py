@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +13,6 @@ from statistics import fmean
 from nightlab.decide import Rules
 from nightlab.decide.referee import Scores
 from nightlab.execute import Result, Trial, TrialRunner
-from nightlab.execute.builds import KEPT_BUILDS
 from nightlab.execute.controls import Control, run_controls
 from nightlab.ledger import TrialRow
 from nightlab.network.runs import NetworkRun
@@ -27,10 +26,10 @@ from nightlab.studies.improve.study import DEV, Study
 
 # A usual attempt, with its scales and its measurement, takes at least this much.
 _SWEEPS_TO_CONFIRM, _PAIRS_TO_CONFIRM = 12, 90
-_WAVES = 5  # of trials in a batch of candidates, so that the wait for the last one counts for little
 _OVERHEAD = 0.02  # seconds a trial, until it has been measured
 
 Wanted = tuple[str, Instance, int]  # candidate, instance, seed
+Key = tuple[str, str, str, int]  # label, candidate, the instance's name, seed
 
 
 @contextlib.contextmanager
@@ -40,7 +39,7 @@ def runner_for(study: Study, problem: Problem, hidden: Sequence[Path]) -> Iterat
     with TrialRunner(
         problem, settings.time_limit, settings.sandbox, workers, hidden, cluster=settings.cluster
     ) as runner:
-        if settings.cluster and study.on_the_clock:
+        if (settings.cluster or problem.config.gpu) and study.on_the_clock:  # as many as there are slots or GPUs
             ledger.studies.update(
                 {"settings": ledger.study(study.name).settings | {"workers": runner.workers}}, name=study.name
             )
@@ -58,6 +57,8 @@ class Trials:
         self._dev_seeds = self._seeds(DEV, self.rules(SCORE).dev_cells)
         self._pace: dict[str, float] = {}  # by candidate, the seconds that a trial keeps a worker busy
         self._best: dict[tuple[bool, str], float | None] = {}  # by whether it is dev, and the instance; signed
+        self._running: dict[Key, list[TrialRow]] = {}  # each list gets its trial's row
+        self.beside: Callable[[int], None] | None = None  # called before a wait for so many new trials
 
     def rules(self, objective: str) -> Rules:
         frozen = self._study.frozen
@@ -72,16 +73,12 @@ class Trials:
         return self.get(DEV, self._at(candidate, cells))
 
     @property
-    def batch(self) -> int:
-        """How many candidates to run at once: one, unless a whole race leaves workers idle."""
-        workers, cells = self.runner.workers, len(self._dev_seeds)
-        return min(_WAVES * workers // cells, KEPT_BUILDS) if workers > cells else 1
+    def race_size(self) -> int:
+        return len(self._dev_seeds)
 
-    def run_batch(self, candidates: Sequence[str]) -> None:
-        """With so many workers a race is one round. So these races are only run early, and decide what they would."""
-        cells = range(len(self._dev_seeds))
-        wanted = [trial for candidate in candidates for trial in self._at(candidate, cells)]
-        self.get(DEV, wanted, self._machines_of(self._study.standing.leader))
+    def start_race(self, candidate: str) -> None:
+        """Start all its dev trials. Whatever waits for other trials meanwhile also records these."""
+        self._start(DEV, self._at(candidate, range(self.race_size)), self._machines_of(self._study.standing.leader))
 
     def _machines_of(self, candidate: str) -> dict[Cell, str | None]:
         latest = self.with_repeats(candidate) if self._study.settings.cluster else ()
@@ -159,34 +156,48 @@ class Trials:
         self, label: str, wanted: Sequence[Wanted], machines: Mapping[Cell, str | None] | None = None
     ) -> list[TrialRow]:
         """`machines` are the kinds on which to run those that are missing."""
+        others = len(self._running)
+        rows, programs = self._start(label, wanted, machines)
+        if (started := len(self._running) - others) and self.beside:
+            self.beside(started)
+        began, alone = time.monotonic(), len(self._running) == started
+        for row in rows:
+            while not row:
+                self.runner.wait()
+        for program in programs if started and alone else ():
+            self._pace[program] = (time.monotonic() - began) / math.ceil(started / self.runner.workers)
+        return [row for (row,) in rows]
+
+    def _start(
+        self, label: str, wanted: Sequence[Wanted], machines: Mapping[Cell, str | None] | None
+    ) -> tuple[list[list[TrialRow]], set[str]]:
+        """For each trial a list that has its row or will get it; and the candidates that have new trials."""
         study = self._study
-        rows = {
-            (row.candidate, row.instance, row.seed): row
+        keys = [(label, candidate, instance.name, seed) for candidate, instance, seed in wanted]
+        rows = {key: self._running[key] for key in keys if key in self._running} | {
+            (label, row.candidate, row.instance, row.seed): [row]
             for candidate in {candidate for candidate, _, _ in wanted}
             for row in study.ledger.trials.all(study=study.name, candidate=candidate, label=label)
         }
-        keys = [(candidate, instance.name, seed) for candidate, instance, seed in wanted]
-        if not (open_cells := {key[1:] for key in keys if key not in rows}):
-            return [rows[key] for key in keys]
+        if not (open_cells := {key[2:] for key in keys if key not in rows}):
+            return [rows[key] for key in keys], set()
         paired = not label.startswith(DEV)  # a dev pair needs only one kind of machine
         for key in keys if paired else ():
-            if key[1:] in open_cells and key in rows and (study.settings.cluster or rows[key].node):
-                self._set_aside(rows.pop(key))
-        missing = [(key, item) for key, item in zip(keys, wanted, strict=True) if key not in rows]
-        trials = [
-            Trial(study.program(candidate), instance.path, seed, machines.get(key[1:]) if machines else None)
-            for key, (candidate, instance, seed) in missing
-        ]
-        programs = {trial.program for trial in trials}
-        for program in programs:
-            self.runner.build(program)
-        began = time.monotonic()
-        for place, result in self.runner.run(trials, paired=paired):
-            key = candidate, instance, seed = missing[place][0]
-            rows[key] = self.record(candidate, label, instance, seed, result, self._kept(label, instance, result))
-        for program in programs:
-            self._pace[program.id] = (time.monotonic() - began) / math.ceil(len(trials) / self.runner.workers)
-        return [rows[key] for key in keys]
+            if key[2:] in open_cells and key in rows and (study.settings.cluster or rows[key][0].node):
+                self._set_aside(*rows.pop(key))
+        missing = [(key, instance) for key, (_, instance, _) in zip(keys, wanted, strict=True) if key not in rows]
+        trials = []
+        for key, instance in missing:
+            rows[key] = self._running[key] = []
+            trials.append(Trial(study.program(key[1]), instance.path, key[3], (machines or {}).get(key[2:])))
+
+        def ended(place: int, result: Result) -> None:
+            key = _, candidate, instance, seed = missing[place][0]
+            row = self.record(candidate, label, instance, seed, result, self._kept(label, instance, result))
+            self._running.pop(key).append(row)
+
+        self.runner.start(trials, ended, paired=paired)
+        return [rows[key] for key in keys], {key[1] for key, _ in missing}
 
     def _set_aside(self, half: TrialRow) -> None:
         """A pair that a stop left half done runs again whole, since its node may be gone. The half stays on record."""

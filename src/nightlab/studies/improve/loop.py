@@ -3,6 +3,7 @@
 from nightlab.ledger import Ledger
 from nightlab.models import NoRoute
 from nightlab.models.config import AGENT
+from nightlab.studies.improve.lookahead import Lookahead
 from nightlab.studies.improve.proposals import Proposals
 from nightlab.studies.improve.study import Watcher
 from nightlab.studies.improve.workshop import Workshop, locked, open_models, open_workshop
@@ -31,12 +32,14 @@ def _search(workshop: Workshop) -> None:
         if study.count or study.ledger.calls.first(study=study.name) or not proposals.no_route:
             judge.score_start()
             judge.confirm(final=False)  # what a resume finds half done
+        ahead = Lookahead(workshop.trials, proposals)
+        workshop.trials.beside = ahead.beside
         while candidate := proposals.next():
-            if (most := workshop.trials.batch) > 1 and not study.dev_trials(candidate.id):
-                workshop.trials.run_batch([row.id for row in proposals.batch(most)])
+            ahead.before_race(candidate.number)
             proposals.react(judge.race(candidate))
             judge.confirm(final=False)
             workshop.mirror.update()
+        workshop.trials.beside = None
     judge.confirm(final=True)
     workshop.mirror.update()
     study.set_status("stopped" if proposals.no_route else "finished", proposals.ending or "")

@@ -1,6 +1,5 @@
 """The supply of candidates. Model calls run in the background, while the trials of earlier ones go on."""
 
-import functools
 import math
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import asdict
@@ -51,13 +50,16 @@ class Proposals:
             study.say(activity="waiting for a model")
             wait([*self._asked, *self._reviews], return_when=FIRST_COMPLETED)
 
-    def batch(self, most: int) -> list[CandidateRow]:
-        """The candidates that are waiting, and more of the tuner's if there is room. It waits for no model."""
+    def after(self, number: int) -> CandidateRow | None:
+        """The next candidate that is waiting, or else a new one of the tuner's. It waits for no model."""
         study = self._study
-        pending = functools.partial(study.ledger.candidates.all, study=study.name, status="pending")
-        while len(pending()) < most and self._ask(study.settings.models.in_flight if self._answered else 1):
-            pass
-        return pending()[:most]
+        while True:
+            self._collect()
+            for row in study.ledger.candidates.all(study=study.name, status="pending"):
+                if row.number > number:
+                    return row
+            if not self._ask(study.settings.models.in_flight if self._answered else 1):
+                return None
 
     def react(self, row: CandidateRow) -> None:
         """A crash gets one repair; in a paired study, the other model reviews a promising candidate."""
