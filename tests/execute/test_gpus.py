@@ -1,13 +1,15 @@
 """Plain files stand in for the devices: this shows who is given which, and nothing about CUDA."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from nightlab import NightlabError
 from nightlab.execute import LocalExecutor
-from nightlab.sandbox import Job, Limits, View, encode, gpus
+from nightlab.sandbox import Job, Limits, Sandbox, View, encode, gpus
 from tests.support.toy import solver
 
 LOOK = """
@@ -66,3 +68,17 @@ def test_cuda_visible_devices_is_obeyed(cards, monkeypatch):
         assert executor.workers == 1 and cards[1] in look(executor)["devices"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert gpus.available() == []
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
+def test_a_driver_outside_the_system_folders_is_found(cards, monkeypatch):
+    (folder := Path("driver").resolve()).mkdir()
+    build = ["cc", "-shared", "-xc", "-", "-o", folder / "libcuda.so.580.1"]
+    subprocess.run(build, input=b"int cuInit(int flags) { return 42; }", check=True)
+    (folder / "libcuda.so.1").symlink_to("libcuda.so.580.1")
+    (folder / "private").touch()
+    monkeypatch.setattr(gpus, "DRIVER", str(folder / "libcuda.so.1"))
+    body = "return [ctypes.CDLL('libcuda.so.1').cuInit(0), os.path.exists('/nvidia/private')]"
+    with Sandbox(gpu=gpus.available()[0]) as sandbox:
+        run = sandbox.run(Job({"solver.py": solver(body, "import ctypes, os")}, encode(None), 0, 20))
+    assert run.solution == [42, False]

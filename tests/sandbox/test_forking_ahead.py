@@ -1,9 +1,12 @@
 import os
 import signal
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
-from nightlab.sandbox import Job, Sandbox, encode
+from nightlab.sandbox import Job, Sandbox, View, encode
 from tests.support.toy import descendants, is_alive, solver, wait_until
 
 
@@ -47,3 +50,26 @@ def test_a_trial_has_only_its_own_descriptors_and_its_forks_behave_as_usual():
     """
     with Sandbox() as sandbox:
         assert run(sandbox, body).solution == [[0, 1, 2, 5], True, True]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"instance": encode(np.ones(1))},
+        {"imports": ["scipy"]},
+        {"files": {"solver.py": solver("return 'num' 'py.random' in sys.modules", "import sys"), "a.py": "numpy"}},
+    ],
+)
+def test_numpy_is_loaded_off_the_clock_for_a_job_that_may_use_it_and_not_before(more):
+    plain = Job({"solver.py": solver("return 'num' 'py.random' in sys.modules", "import sys")}, encode([1]), 1, 20)
+    with Sandbox() as sandbox:
+        assert sandbox.run(plain).solution is False
+        assert sandbox.run(replace(plain, **more)).solution is True
+
+
+def test_a_library_that_fails_to_warm_leaves_the_sandbox_whole():
+    Path("packages").mkdir()
+    Path("packages/broken.py").write_text("raise KeyError('no')")
+    with Sandbox(view=View(packages=Path("packages").resolve())) as sandbox:
+        assert run(sandbox, "import getpass\nreturn getpass.getuser()", ["broken"]).solution == "trial"
+        assert run(sandbox, "import broken").failure.startswith("crash: KeyError")

@@ -1,11 +1,14 @@
 """This machine's NVIDIA GPUs, by the numbers of their device files."""
 
+import ctypes
 import os
 import re
 import subprocess
 from pathlib import Path
 
 DEVICES = Path("/dev")
+DRIVER = "libcuda.so.1"
+LIBRARIES = "/nvidia"  # in a sandbox
 _SHARED = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 
 
@@ -32,6 +35,23 @@ def device_files(number: int) -> dict[str, str]:
     if not (DEVICES / "nvidia-uvm").exists() and os.path.exists("/usr/bin/nvidia-modprobe"):
         subprocess.run(["/usr/bin/nvidia-modprobe", "-u", "-c=0"])  # as CUDA would; a sandbox cannot
     return {f"/dev/{name}": str(DEVICES / name) for name in (*_SHARED, f"nvidia{number}") if (DEVICES / name).exists()}
+
+
+def driver_folder() -> Path | None:
+    """Where the system's loader finds the driver. Containers and clusters often keep it outside /usr/lib."""
+    try:
+        ctypes.CDLL(DRIVER)
+    except OSError:
+        return None
+    loaded = re.search(r"(?m) (/.*)/libcuda\.so[^/]*$", Path("/proc/self/maps").read_text())
+    return Path(loaded[1]) if loaded else None
+
+
+def libraries() -> dict[str, str]:
+    """The driver's libraries, and nothing else of their folder: each one's place in a sandbox, and here."""
+    files = folder.iterdir() if (folder := driver_folder()) else ()
+    named = (file for file in files if re.fullmatch(r"lib(cuda|nvidia-[\w-]+)\.so[.0-9]*", file.name))
+    return {f"{LIBRARIES}/{file.name}": str(file) for file in named if file.is_file()}
 
 
 def variables(number: int | None) -> dict[str, str]:

@@ -51,6 +51,9 @@ class Process:
         variables = view.environment(limits.threads)
         if not confined:
             variables |= gpus.variables(gpu)
+        if gpu is not None and (driver := gpus.driver_folder()):
+            folder = variables["TRITON_LIBCUDA_PATH"] = gpus.LIBRARIES if confined else str(driver)
+            variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [variables.get("LD_LIBRARY_PATH"), folder]))
         here, fd = str(Path(__file__).parent), str(theirs.fileno())
         with theirs:
             self._process = subprocess.Popen(
@@ -80,7 +83,7 @@ class Process:
             raise SandboxError(f"The sandbox did not start ({error}). {_HOW_TO_GET_ONE}") from error
         command = _command(GUEST_HOME, "helper", fd, settings)
         placed = {f"{DATA}/{name}": str(folder) for name, folder in view.data.items()}
-        placed |= {} if gpu is None else {"/sys": "/sys", **gpus.device_files(gpu)}
+        placed |= {} if gpu is None else {"/sys": "/sys", **gpus.device_files(gpu), **gpus.libraries()}
         plan: dict[str, object] = {"visible": view.visible(), "covered": view.covered(), "placed": placed}
         plan |= {"command": command, "gpu": gpu is not None}
         self._control.sendall(json.dumps(plan).encode() + b"\n")

@@ -1,11 +1,12 @@
 """The driver's end of one sandbox, which runs one trial at a time."""
 
+import sys
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
-from nightlab.sandbox._guest import channel
+from nightlab.sandbox._guest import NUMPY, channel
 from nightlab.sandbox.container import Container
 from nightlab.sandbox.engine import Engine
 from nightlab.sandbox.host import Host, Remains, Request
@@ -13,6 +14,15 @@ from nightlab.sandbox.job import Job, Limits, Respond, Run
 from nightlab.sandbox.kinds import SandboxKind, in_container
 from nightlab.sandbox.process import Process
 from nightlab.sandbox.view import View
+
+
+def _may_use_numpy(job: Job) -> bool:
+    return (
+        job.step != "solve"
+        or channel.has_arrays(job.instance)
+        or any(name.partition(".")[0] not in sys.stdlib_module_names for name in job.imports)
+        or any(not isinstance(data, str) or "numpy" in data for data in job.files.values())
+    )
 
 
 class Sandbox:
@@ -41,7 +51,8 @@ class Sandbox:
             name: data if isinstance(data, str) else np.frombuffer(data, np.uint8) for name, data in job.files.items()
         }
         described = {**vars(job), "files": list(files.items()), "instance": None, "line": respond is not None}
-        order = " ".join([repr(float(job.time_limit)), *job.warm]).encode()
+        warm = [NUMPY, *job.warm] if respond or _may_use_numpy(job) else job.warm
+        order = " ".join([repr(float(job.time_limit)), *warm]).encode()
         request = Request(order, channel.encode(described), job.instance, job.time_limit)
         with self._host.run(request, respond) as remains:
             ending, box = remains.ending, remains.mailbox

@@ -24,7 +24,8 @@ _PYTHON_LIBRARIES = os.path.join(sys.base_prefix, "lib")
 def fixed_variables(threads: int) -> dict[str, str]:
     """The part of a trial's environment that is the same in every kind of sandbox."""
     pools = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-    return {"LANG": "C.UTF-8", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"} | pools
+    # There is no /etc/passwd, and libraries such as PyTorch ask for the user's name.
+    return {"LANG": "C.UTF-8", "USER": "trial", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"} | pools
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class View:
     def visible(self) -> list[str]:
         """The files and folders to mount, none inside another."""
         wanted = {PYTHON, _PYTHON_LIBRARIES, os.path.realpath(_PYTHON_LIBRARIES), *self.import_path()}
+        wanted.add(sysconfig.get_path("include"))  # torch.compile builds Python modules
         wanted |= {path for pattern in _SYSTEM for path in glob.glob(pattern)}
         for compiler in self._own_compilers():
             wanted |= {str(compiler.parents[1] / part) for part in ("bin", "lib", "lib64", "libexec", "include")}

@@ -1,5 +1,8 @@
 """The code that runs on the sandbox's side.
 
 It is imported there as the top-level package `_guest`, because the rest of nightlab is hidden. So it uses
-relative imports, the standard library and NumPy, and nothing else.
+relative imports, the standard library and NumPy, and nothing else. NumPy is imported only where it is needed: a
+helper without it forks much faster.
 """
+
+NUMPY = "numpy.random"  # what a helper is told to import before a job that may use NumPy

@@ -12,8 +12,6 @@ import re
 import struct
 from typing import Any
 
-import numpy as np
-
 MAX_JSON = 8 << 20
 MAX_SOLUTION = 64 << 20
 MAX_TEXT = 4000
@@ -27,7 +25,7 @@ MAILBOX_SIZE = _SLOTS_AT + 2 * MAX_SOLUTION
 
 _ARRAY = "\0array"
 _ARRAY_AS_JSON = json.dumps(_ARRAY)
-_DTYPES = {np.dtype(code).str for code in "?bBhHiIlLqQefd"}
+_DTYPES = {"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"}
 
 
 class ChannelError(ValueError):
@@ -38,6 +36,8 @@ def encode(value: object) -> bytes:
     arrays: list[bytes] = []
 
     def plain(item: object) -> object:
+        import numpy as np
+
         if isinstance(item, np.ndarray) and item.dtype.str in _DTYPES:
             arrays.append(item.tobytes())
             return {_ARRAY: [item.dtype.str, item.shape]}
@@ -53,6 +53,10 @@ def encode(value: object) -> bytes:
     return b"".join([_LENGTH.pack(len(text)), text, *arrays])
 
 
+def has_arrays(data: bytes) -> bool:
+    return bool(len(data) > _LENGTH.size + _LENGTH.unpack_from(data)[0])
+
+
 def decode(data: bytes, *, trusted: bool = False) -> Any:
     """The value in `data`. Unless `trusted`, its size is limited and every number must be finite."""
     position = 0
@@ -66,6 +70,8 @@ def decode(data: bytes, *, trusted: bool = False) -> Any:
         nonlocal position
         if _ARRAY not in item:
             return item
+        import numpy as np
+
         dtype, shape = item[_ARRAY]
         if dtype not in _DTYPES or len(shape) > 32 or not all(type(n) is int and n >= 0 for n in shape):
             raise ChannelError("it is malformed")

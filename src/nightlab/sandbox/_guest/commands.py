@@ -7,8 +7,6 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import numpy as np
-
 from . import channel
 
 INSTANCE_FILE = "instance.json"
@@ -30,6 +28,8 @@ def build(command: str) -> None:
 
 def products(given: Collection[str]) -> dict[str, Any]:
     """The files that were made in the current folder, to be handed to each trial."""
+    import numpy as np
+
     made = {}
     for folder, folders, names in os.walk("."):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "incremental"]
@@ -41,7 +41,7 @@ def products(given: Collection[str]) -> dict[str, Any]:
 
 def write_instance(instance: object) -> None:
     with open(INSTANCE_FILE, "w", encoding="utf-8") as file:
-        file.write(instance if isinstance(instance, str) else json.dumps(instance, default=np.ndarray.tolist))
+        file.write(instance if isinstance(instance, str) else json.dumps(instance, default=lambda a: a.tolist()))
 
 
 def solutions(command: str, seed: int, time_limit: float) -> Iterator[object]:

@@ -22,11 +22,14 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from . import channel, linux, seccomp, trial
+from . import NUMPY, channel, linux, seccomp, trial
 from .jail import SCRATCH
 
 _SETUP_SECONDS = 120.0  # for reading the instance and importing libraries
 _WATCH_SECONDS = 0.05
+# For a short trial, waking another core costs more than the trial. So the helper shares the trial's cores at first,
+# and leaves them long before the trial could make it late for a deadline.
+_SHARING_SECONDS, _LEAST_LIMIT_TO_SHARE = 0.01, 0.5
 _PAGE = resource.getpagesize()
 
 
@@ -60,6 +63,8 @@ class Helper:
         lock_down = linux.confiner(seccomp.program(os.uname().machine, gpu=settings["gpu"])) if self.confined else None
         self.confinement = trial.Confinement(self._rlimits(), settings["cores"], lock_down)
         self._alone, self._warmed, self._home = False, False, ""
+        self._all_cores = os.sched_getaffinity(0) if settings["cores"] else set()
+        self._sharing = False
         self.child_ended, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -83,10 +88,11 @@ class Helper:
     def _warm(self, names: list[str]) -> bool:
         """Import what takes seconds, so that a trial need not. A failure is left for the trial to meet."""
         if new := [name for name in names if name not in sys.modules]:
-            self._warmed = True
+            self._warmed |= new != [NUMPY]
             for name in new:
-                with contextlib.suppress(ImportError):
+                with contextlib.suppress(Exception):
                     importlib.import_module(name)
+            trial.prepare()
             gc.freeze()
             self.confinement = dataclasses.replace(self.confinement, rlimits=self._rlimits())
         return bool(new)
@@ -103,6 +109,7 @@ class Helper:
 
     def _serve_one(self, scratch: str) -> bool:
         # The last trial's processes are all gone, so the next one can be forked while the driver is still thinking.
+        self._share_cores(True)
         child = self._fork(scratch) if self._alone else None
         fds: list[int] = []
         try:
@@ -111,6 +118,7 @@ class Helper:
             if not request:
                 return False
             time_limit, *warm = request.decode().split()
+            self._share_cores(float(time_limit) >= _LEAST_LIMIT_TO_SHARE)
             # One that lacks a library, or was killed as it waited, is replaced.
             if self._warm(warm) or not (child and child.give(attached)):
                 self._end_all(child)
@@ -123,6 +131,11 @@ class Helper:
                 os.close(fd)
         self.control.sendall(b'{"end": "%b", "status": %d, "seconds": %a}\n' % ending)
         return True
+
+    def _share_cores(self, sharing: bool) -> None:
+        if self._all_cores and sharing != self._sharing:
+            self._sharing = sharing
+            os.sched_setaffinity(0, self.settings["cores"] if sharing else self._all_cores)
 
     @contextlib.contextmanager
     def _fresh_scratch(self) -> Iterator[str]:
@@ -177,7 +190,9 @@ class Helper:
             elif self.confined and seconds > _WATCH_SECONDS and self._over_memory(start + time_limit):
                 end = b"memory"
             else:
-                if self._wait(self.child_ended, min(_WATCH_SECONDS, start + allowed - time.monotonic())):
+                self._share_cores(self._sharing and seconds < _SHARING_SECONDS)
+                pause = _SHARING_SECONDS if self._sharing else _WATCH_SECONDS
+                if self._wait(self.child_ended, min(pause, start + allowed - time.monotonic())):
                     os.read(self.child_ended, 4096)
                 continue
             return end, os.waitstatus_to_exitcode(raw_status), seconds
@@ -208,8 +223,11 @@ class Helper:
 
 
 def _statm(pid: str) -> list[int]:
-    with open(f"/proc/{pid}/statm", "rb") as file:
-        return [int(pages) for pages in file.read().split()]
+    fd = os.open(f"/proc/{pid}/statm", os.O_RDONLY)  # a file object would double the cost of watching
+    try:
+        return [int(pages) for pages in os.read(fd, 200).split()]
+    finally:
+        os.close(fd)
 
 
 def _resident(pid: str) -> int:

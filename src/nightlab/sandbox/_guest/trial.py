@@ -21,8 +21,6 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-import numpy.random
-
 from . import channel, commands, jit
 from .line import Line
 
@@ -43,7 +41,7 @@ class Confinement:
 
 
 def prepare() -> None:
-    """In the helper, once: use what every trial uses, so that none has to bind symbols and specialise bytecode anew."""
+    """In the helper: use what every trial uses, so that none has to bind symbols and specialise bytecode anew."""
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for _ in range(_REHEARSALS):
         value = channel.decode(channel.encode({"source": "import a\ndef b(c): return a.d(c, 1.5)"}), trusted=True)
@@ -205,7 +203,8 @@ def _load_solver(job: dict[str, Any], mailbox: channel.Mailbox, scratch: str) ->
 
 def _seed(seed: int) -> None:
     random.seed(seed)
-    numpy.random.seed(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(seed)
 
 
 def _profile(mailbox: channel.Mailbox, scratch: str) -> None:
