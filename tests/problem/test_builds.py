@@ -60,7 +60,8 @@ def test_without_a_compiler_the_start_program_runs_and_the_champion_says_what_to
         nightlab.run(problem, start="champion", candidates=0)
     assert solve(problem, program="start").score == 100
     assert not Path("cache/builds").exists()
-    assert "this machine has no cc" in Problem(problem).contract
+    assert "this machine has no cc" in Problem(problem).contract_in("native")
+    assert "this machine" not in Problem(problem).contract_in("podman")
 
 
 def test_solve_runs_the_program_in_a_folder(problem):

@@ -60,8 +60,6 @@ class Problem:
         built = f"It is built with `{config.build}`, outside the clock. " if config.build else ""
         if config.build_for:
             built = f"If it has {' or '.join(config.build_for)} files, i{built[1:]}"
-            if missing := self._compilers[1]:
-                built += f"But this machine has no {missing[0]}, so add no such file. "
         if config.run:
             return (
                 f"{built}It is run as `{config.run}`, with the instance on stdin and in instance.json. Each line of "
@@ -72,6 +70,11 @@ class Problem:
             "the last before the deadline counts. A solution consists of lists, dicts, strings, finite numbers and "
             "NumPy arrays. Draw randomness from `seed`."
         )
+
+    def contract_in(self, sandbox: SandboxKind) -> str:
+        if self.config.build_for and not in_container(sandbox) and (missing := self._compilers[1]):
+            return f"{self.contract} But this machine has no {missing[0]}, so add no file that needs the build."
+        return self.contract
 
     @cached_property
     def view(self) -> View:

@@ -28,7 +28,7 @@ class Facts:
             problem.instructions,
             problem.config,
             study.settings.time_limit,
-            problem.contract,
+            problem.contract_in(study.settings.sandbox),
             problem.included,
             problem.editable.globs,
         )
@@ -83,6 +83,7 @@ class Facts:
 
     def _results(self, trials: list[TrialRow], leader: list[TrialRow] | None = None) -> list[brief.InstanceResult]:
         frozen, leaders = self._study.frozen, {(t.instance, t.seed): t for t in leader or ()}
+        comparable = all(t.objective == t.score for t in (*trials, *leaders.values()))  # a reference is an objective
         grouped = defaultdict(list)
         for trial in trials:
             grouped[trial.instance].append(trial)
@@ -91,7 +92,7 @@ class Facts:
                 name,
                 _mean(own),
                 _mean([leaders[name, t.seed] for t in own if (name, t.seed) in leaders]),
-                frozen.references.get(digest) if all(t.objective == t.score for t in own) else None,
+                frozen.references.get(digest) if comparable else None,
                 fmean(trial.seconds for trial in own),
                 own[0].notes if own[0].architecture else _notes(own[0]),
             )
