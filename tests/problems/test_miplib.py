@@ -1,4 +1,5 @@
 import csv
+import functools
 import gzip
 import hashlib
 import math
@@ -65,6 +66,14 @@ End
 """
 SOLUTION = "=obj= 99\nx 3\ny 1.5\n"
 BEST = 20.5
+
+
+@pytest.fixture(params=["start", "shipped"])
+def solve(request, _own_folder_and_no_models, tmp_path_factory, monkeypatch):
+    if request.param == "shipped" and not shutil.which("c++"):
+        pytest.skip("needs c++")
+    monkeypatch.setenv("NIGHTLAB_CACHE", str(tmp_path_factory.getbasetemp() / "mip-cache"))  # to compile it once
+    return functools.partial(nightlab.solve, "miplib_heur", program=request.param)
 
 
 def save(model):
@@ -304,8 +313,8 @@ def test_the_solver_is_shown_numbers_only_and_no_reference():
 @pytest.mark.parametrize(
     ("model", "best"), [(MPS, BEST), ("Minimize\n x + y\nSubject To\n 3 x + y >= 1\nEnd\n", 1 / 3)], ids=["mip", "lp"]
 )
-def test_what_solve_writes_verifies_to_the_same_objective(model, best):
-    solved = nightlab.solve("miplib_heur", save(model), out="out/a.sol", picture="a.png")
+def test_what_solve_writes_verifies_to_the_same_objective(solve, model, best):
+    solved = solve(save(model), out="out/a.sol", picture="a.png")
     assert solved.score == pytest.approx(best)
     assert nightlab.verify("miplib_heur", save(model), "out/a.sol").score == solved.score
     assert Path("out/a.sol").read_text().startswith(f"=obj= {solved.score}\n")
@@ -314,15 +323,23 @@ def test_what_solve_writes_verifies_to_the_same_objective(model, best):
 @pytest.mark.parametrize(
     ("row", "answer"), [("2 x - 2 y = 1", "has no feasible point"), ("x - y >= 1", "is unbounded")]
 )
-def test_a_model_without_an_optimum_gets_a_clear_answer(row, answer):
-    solved = nightlab.solve("miplib_heur", save(f"Maximize\n x\nSubject To\n {row}\nGeneral\n x y\nEnd\n"), out="a.sol")
+def test_a_model_without_an_optimum_gets_a_clear_answer(solve, row, answer):
+    solved = solve(save(f"Maximize\n x\nSubject To\n {row}\nGeneral\n x y\nEnd\n"), out="a.sol")
     assert (solved.feasible, Path("a.sol").exists()) == (False, False)
     assert answer in solved.reason
 
 
-def test_a_semi_continuous_variable_may_exceed_the_cap_of_highs():
-    model = "Maximize\n x + 2 s\nSubject To\n x + s <= 300000\n s >= 200000\nBounds\n s >= 2\nSemi\n s\nEnd\n"
-    assert nightlab.solve("miplib_heur", save(model), time_limit=3).score == 600000
+@pytest.mark.parametrize(
+    ("goal", "row", "bounds", "best"),
+    [
+        ("x + 2 s", "x + s <= 300000\n s >= 200000", "s >= 2", 600000),  # beyond the cap of HiGHS
+        ("- x - 3 s", "x + s >= 1", "s >= 2", -1),
+        ("- x + s", "s <= -1", "-9 <= s <= -4", -4),
+    ],
+)
+def test_a_semi_continuous_variable_is_off_or_within_its_bounds(solve, goal, row, bounds, best):
+    model = f"Maximize\n {goal}\nSubject To\n {row}\nBounds\n {bounds}\nSemi\n s\nEnd\n"
+    assert solve(save(model), time_limit=3).score == pytest.approx(best)
 
 
 def test_a_short_study_of_a_copy_reaches_the_optimum():
@@ -350,7 +367,7 @@ def test_exactly_the_listed_instances_have_reference_values(name, table, splits)
 
 
 @pytest.mark.shared
-def test_the_corners_agree_with_highs_or_are_refused_for_a_reason(shared):
+def test_the_corners_agree_with_highs_or_are_refused_for_a_reason(solve, shared):
     refused = {
         "good-fixed-mps-2.mps": "may not hold blanks",
         "good-mip-mps-no-bounds.mps": "not ENDATA",
@@ -366,7 +383,7 @@ def test_the_corners_agree_with_highs_or_are_refused_for_a_reason(shared):
             with pytest.raises(InputError, match=refused[path.name]):
                 verifier.load(path)
             continue
-        model, solved = decode(verifier.load(path).whole, trusted=True), nightlab.solve("miplib_heur", path)
+        model, solved = decode(verifier.load(path).whole, trusted=True), solve(path)
         assert (len(model["cost"]), len(model["row_lower"])) == (int(row["cols"]), int(row["rows"])), path.name
         assert model["sense"] == (-1 if row["sense"] == "kMaximize" else 1)
         assert model["sense"] * model["offset"] == float(row["offset"])
@@ -391,6 +408,6 @@ def test_every_instance_is_fetched_and_has_its_published_value(shared, name):
 
 
 @pytest.mark.shared
-def test_a_search_that_runs_to_the_deadline_hands_in_a_point(shared):
-    solved = nightlab.solve("miplib_heur", shared / "data" / "miplib" / "dev" / "markshare2.mps.gz", time_limit=3)
+def test_a_search_that_runs_to_the_deadline_hands_in_a_point(solve, shared):
+    solved = solve(shared / "data" / "miplib" / "dev" / "markshare2.mps.gz", time_limit=3)
     assert solved.score >= solved.reference == 1
