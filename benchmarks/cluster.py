@@ -19,7 +19,7 @@ from nightlab.ledger import TrialRow
 from tests.support.ray_cluster import Cluster
 from tests.support.toy import rows, solver, toy_problem
 
-WAVES = 10  # trials a slot, in a full dev result
+WAVES = 100  # trials a slot, in what is measured
 INSTANT_TRIALS = 3000
 
 
@@ -56,13 +56,11 @@ def busy_slots(slots: int) -> None:
         for cores in (slots // 2, slots - slots // 2):  # in turn: on one machine, two at once may pick the same socket
             cluster.wait(cluster.add(cores))
         with connected(cluster.address):
-            problem = sleepy("wide", f"dev_trials = {WAVES * slots}")
-            best = 0.0  # go on until Ray has started a worker, and the worker a sandbox, for each slot
-            while best + 0.02 < (share := busy(study(problem, cluster, 0), slots)) < 0.9:
-                best = share
+            study(sleepy("warming", f"dev_trials = {12 * slots}"), cluster, 0)  # Ray starts a worker for each slot
             print(f"starting the cluster and warming it: {time.monotonic() - began:.0f} s")
-            report("busy, scoring a program on many seeds", study(problem, cluster, 0), slots)
-            trials = study(sleepy("usual", ""), cluster, slots)
+            wide = sleepy("wide", f"dev_trials = {WAVES * slots}")
+            report("busy, scoring a program on many seeds", study(wide, cluster, 0), slots)
+            trials = study(sleepy("usual", ""), cluster, WAVES * slots // 20)
             searching = [trial for trial in trials if trial.candidate != trials[0].candidate]
             report("busy, while the tuner searches, with 20 dev trials a candidate", searching, slots)
 

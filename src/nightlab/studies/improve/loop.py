@@ -33,12 +33,20 @@ def _search(workshop: Workshop) -> None:
             judge.score_start()
             judge.confirm(final=False)  # what a resume finds half done
         ahead = Lookahead(workshop.trials, proposals)
-        workshop.trials.beside = ahead.beside
+
+        def beside(trials: int) -> None:
+            """The driver's own work is done while the workers have theirs."""
+            ahead.beside(trials)
+            proposals.top_up()
+            workshop.mirror.update()
+
+        workshop.trials.beside = beside
         while candidate := proposals.next():
             ahead.before_race(candidate.number)
             proposals.react(judge.race(candidate))
             judge.confirm(final=False)
-            workshop.mirror.update()
+            if workshop.mirror.outdated:
+                workshop.mirror.update()
         workshop.trials.beside = None
     judge.confirm(final=True)
     workshop.mirror.update()

@@ -17,6 +17,14 @@ class Mirror:
         self._seen: object = None
         self.update()
 
+    @property
+    def outdated(self) -> bool:
+        """By more than candidates that changed nothing."""
+        return self._seen != self._standing()
+
+    def _standing(self) -> object:
+        return self._study.standing.leaders, self._study.standing.attempts, self._study.state.front
+
     def update(self) -> None:
         study, standing = self._study, self._study.standing
         self._add(standing.start, None, "The start program", self._created)
@@ -26,9 +34,9 @@ class Mirror:
             if row.fingerprint:
                 self._add(row.id, row.parent, row.idea or f"Candidate {row.number}", row.created)
             self._copied += 1
-        if self._seen == (now := (standing.leaders, standing.attempts, study.state.front)):
+        if not self.outdated:
             return
-        self._seen = now
+        self._seen = self._standing()
         for at, id, title, row in self._milestones()[self._commits :]:
             message = f"{title} {id}" + (f"\n\n{row.idea}\n\n{row.reason}" if row else "")
             self._lineage.advance(study.program(id).files, message, at, champion=title == "Champion")

@@ -37,11 +37,10 @@ class Proposals:
         """The next candidate to race, or None when there will be no more. A paid reply is always handed out."""
         study, in_flight = self._study, self._study.settings.models.in_flight
         while True:
-            self._collect()
-            if pending := study.ledger.candidates.all(study=study.name, status="pending"):
-                if self._routing.policy != "paired":
-                    self._ask(in_flight - len(pending), models_only=True)
-                return pending[0]
+            if row := study.ledger.candidates.first(study=study.name, status="pending"):
+                return row
+            if self._collect():
+                continue
             # The first call goes alone, so that a wrong key or name costs one attempt.
             if self._ask(in_flight if self._answered else 1):
                 continue
@@ -49,6 +48,14 @@ class Proposals:
                 return None
             study.say(activity="waiting for a model")
             wait([*self._asked, *self._reviews], return_when=FIRST_COMPLETED)
+
+    def top_up(self) -> None:
+        """While a candidate races: read the replies that have come, and ask for as many as may be on their way."""
+        study = self._study
+        if self._routing.models and self._routing.policy != "paired" and self._answered:
+            self._collect()
+            pending = study.ledger.candidates.value("count(*)", study=study.name, status="pending")
+            self._ask(study.settings.models.in_flight - pending, models_only=True)
 
     def after(self, number: int) -> CandidateRow | None:
         """The next candidate that is waiting, or else a new one of the tuner's. It waits for no model."""
@@ -129,7 +136,8 @@ class Proposals:
             self.ending = "its time is up"
         return not self.ending and (most is None or self._study.count + len(self._asked) < most)
 
-    def _collect(self) -> None:
+    def _collect(self) -> bool:
+        """True if it read a reply."""
         done = [future for future in [*self._asked, *self._reviews] if future.done()]
         for future in done:
             try:
@@ -143,9 +151,10 @@ class Proposals:
                     self.give_up(error)
         self._asked = {future: patient for future, patient in self._asked.items() if future not in done}
         self._reviews.difference_update(done)
-        for call in sorted(self._unread, key=lambda call: call.number):
+        unread, self._unread = sorted(self._unread, key=lambda call: call.number), []
+        for call in unread:
             self._read(call)
-        self._unread.clear()
+        return bool(unread)
 
     def give_up(self, error: NoRoute) -> None:
         most = self._study.settings.candidates
