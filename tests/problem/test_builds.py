@@ -90,3 +90,18 @@ def test_a_labs_champion_does_not_silently_hide_the_shipped_one_and_never_hides_
 def test_build_for_needs_a_build():
     with pytest.raises(InputError, match="build_for: needs a `build` command"):
         Problem(toy_problem(toml='build_for = "*.c"'))
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
+@pytest.mark.parametrize("editable", ['["solver.py"]', '["solver.py", "fast*"]', '["solver.py", "fast.c"]'])
+def test_a_new_build_stops_only_the_studies_whose_programs_could_need_it(editable):
+    folder = toy_problem(toml=f"editable = {editable}\n")
+    if "fast.c" in editable:
+        (folder / "fast.c").write_text("// one\n")
+    study, file = nightlab.run(folder, model="agent").study, folder / "problem.toml"
+    file.write_text(file.read_text().replace(f"editable = {editable}\n", STAMPED))
+    if editable == '["solver.py"]':
+        assert nightlab.resume(study).status == "open"
+    else:
+        with pytest.raises(InputError, match="build is new"):
+            nightlab.resume(study)

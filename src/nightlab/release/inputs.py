@@ -9,7 +9,7 @@ from nightlab.files import cache_folder
 from nightlab.problem import Problem, open_problem
 from nightlab.problem.instances import files_at
 from nightlab.release.solutions import plain_name
-from nightlab.studies.improve.settings import freeze
+from nightlab.studies.improve.settings import freeze_again
 from nightlab.studies.improve.study import Study
 
 FOLDER = "problem/"
@@ -19,7 +19,7 @@ _NOTICES = ("LICEN[CS]E*", "COPYING*", "NOTICE*", "SOURCES.md")
 def frozen_problem(study: Study) -> Problem:
     """The start program is in the ledger, so the user may since have put the champion in its place."""
     problem = open_problem(study.settings.problem)
-    now = freeze(problem, study.settings.probe, study.settings.sandbox)
+    now = freeze_again(problem, study.settings, study.frozen)
     now = now.model_copy(update={"environment": study.frozen.environment})
     if changes := [change for change in study.frozen.changes(now) if not change.startswith("the start program")]:
         raise NightlabError(

@@ -13,11 +13,12 @@ from nightlab.execute.local import processor
 from nightlab.models import ModelsConfig, Routing
 from nightlab.problem import Instance, Problem
 from nightlab.problem.config import MAX_TIME_LIMIT
-from nightlab.problem.editable import Editable
+from nightlab.problem.editable import Editable, matches
 from nightlab.problem.environment import version_of, versions_in
 from nightlab.sandbox import SandboxKind, gpus, in_container, pinned
 
 SCORE = "score"
+_BUILD = ("problem.toml: build", "problem.toml: build_for")
 
 
 class Settings(BaseModel):
@@ -99,6 +100,19 @@ def freeze(problem: Problem, probe: list[str], sandbox: SandboxKind = "native") 
         public=config.instances.public,
         source=config.instances.source,
     )
+
+
+def freeze_again(problem: Problem, settings: Settings, before: Frozen) -> Frozen:
+    """Without a build that the problem has gained since, for files that this study's programs cannot have."""
+    now, editable = freeze(problem, settings.probe, settings.sandbox), before.editable
+    built = problem.config.build_for
+    reachable = editable.globs or any(matches(name, pattern) for name in editable.patterns for pattern in built)
+    if not built or reachable or _BUILD[0] in before.inputs:
+        return now
+    compilers = {compiler.name for compiler in problem.view_in(settings.sandbox).compilers}
+    inputs = {name: text for name, text in now.inputs.items() if name not in _BUILD}
+    environment = {name: text for name, text in now.environment.items() if name not in compilers}
+    return now.model_copy(update={"inputs": inputs, "environment": environment})
 
 
 def start_digests(problem: Problem) -> dict[str, str]:

@@ -15,7 +15,7 @@ from nightlab.studies.improve.arena import Trials, runner_for
 from nightlab.studies.improve.facts import Facts
 from nightlab.studies.improve.judge import Judge
 from nightlab.studies.improve.mirror import Mirror
-from nightlab.studies.improve.settings import dev_instances, freeze
+from nightlab.studies.improve.settings import dev_instances, freeze_again
 from nightlab.studies.improve.study import Study, Watcher
 
 
@@ -30,7 +30,7 @@ class Workshop:
 
 def unchanged_problem(study: Study) -> Problem:
     problem = study.open_problem()
-    if changes := study.frozen.changes(freeze(problem, study.settings.probe, study.settings.sandbox)):
+    if changes := study.frozen.changes(freeze_again(problem, study.settings, study.frozen)):
         more = f"; and {len(changes) - 8} more" if len(changes) > 8 else ""
         raise InputError(
             f"Study {study.name} cannot go on, because its inputs have changed: {'; '.join(changes[:8])}{more}. "
