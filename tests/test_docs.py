@@ -11,7 +11,7 @@ def anchors(page):
 
 def test_every_link_in_the_docs_leads_somewhere():
     broken = []
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+    for page in [ROOT / "README.md", ROOT / "records" / "README.md", *(ROOT / "docs").rglob("*.md")]:
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page

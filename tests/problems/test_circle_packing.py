@@ -186,3 +186,11 @@ def test_a_reference_is_the_best_claim_that_holds(shared):
         with verifier.instance_file(n) as path:
             reference = verifier.reference(path)
         assert (reference.value, reference.date) == expected
+
+
+def test_kept_packings_are_better_than_every_known_value():
+    """Each tenth, since exact arithmetic on all of them is slow."""
+    kept = sorted((Path(__file__).parents[2] / "records" / "circle_packing").glob("csqv*.pck"))
+    assert kept
+    for path in kept[::10]:
+        assert nightlab.verify("circle_packing", path.stem.removeprefix("csqv"), path).beats_reference, path.name
