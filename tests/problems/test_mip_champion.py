@@ -7,6 +7,7 @@ import subprocess
 import sys
 from unittest import mock
 
+import highspy
 import numpy as np
 import pytest
 from scipy import optimize, sparse
@@ -22,9 +23,11 @@ MIP = Problem("miplib_heur")
 def parts(tmp_path_factory):
     MIP.shipped_champion.write(folder := tmp_path_factory.mktemp("champion"))
     subprocess.run(MIP.config.build, shell=True, cwd=folder, check=True)
+    highspy.Highs.resetGlobalScheduler(True)  # an earlier test may have set it up for another number of threads
     with mock.patch.object(sys, "path", [str(folder), *sys.path]):
         importlib.import_module("parts.moves")
     yield sys.modules["parts"]
+    highspy.Highs.resetGlobalScheduler(True)
     for name in [name for name in sys.modules if name.partition(".")[0] == "parts"]:
         del sys.modules[name]
 

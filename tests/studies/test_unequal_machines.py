@@ -23,15 +23,18 @@ class Machines:
         self.alive, self.most, turns, machines = alive, None, itertools.count(), self
 
         class Unequal(LocalExecutor):
-            def run(self, tasks, placements):
+            def start(self, tasks, placements, then):
                 chosen = {}
-                for place, run, _ in super().run(tasks):
+
+                def ended(place, run, _):
                     wish, alive = placements[place], machines.alive
                     any_one = alive[next(turns) % len(alive)]
                     name = chosen.setdefault(wish.pair or place, wish.machine if wish.machine in alive else any_one)
-                    yield place, replace(run, solution=run.solution * SPEEDS[name]), Site(f"{name}-1", name)
+                    then(place, replace(run, solution=run.solution * SPEEDS[name]), Site(f"{name}-1", name))
                     if machines.most and len(rows("trials")) == machines.most:
                         raise KeyboardInterrupt
+
+                super().start(tasks, placements, ended)
 
         monkeypatch.setattr(trials, "open_executor", lambda _, *terms, **__: Unequal(*terms))
 

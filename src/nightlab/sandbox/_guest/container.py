@@ -6,6 +6,7 @@ So it cannot mount a new scratch folder, and empties the old one; and it shields
 import contextlib
 import dataclasses
 import gc
+import importlib
 import json
 import os
 import re
@@ -16,7 +17,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from . import linux, seccomp, trial
+from . import NUMPY, linux, seccomp, trial
 from .helper import Helper
 from .jail import SCRATCH
 from .relay import DriverGone, Relay
@@ -133,6 +134,7 @@ def main() -> None:
     os.dup2(2, 1)  # a library that prints as it is imported must not write among the frames
     while os.dup(0) < 9:  # see the helper's own `main`
         pass
+    importlib.import_module(NUMPY)  # an image that lacks it is at fault, and not the first candidate to need it
     ours, theirs = socket.socketpair()
     helper = ContainedHelper(theirs, settings)
     relay = Relay(ours, source, sink, settings["output_kept"])
