@@ -1,55 +1,10 @@
-// First packings, and ways to change one.
+// Ways to change a packing.
 #pragma once
 #include "packing.hpp"
 
 class Moves {
   public:
     Moves(int n, double side, Random& random) : n(n), side(side), random(random) {}
-
-    // Staggered rows. Past a random row they may hold more circles, which leaves a dislocation there.
-    Circles rows() {
-        Circles best;
-        for (int tries = 1 + random.below(12); tries--;) {
-            int count = std::max(1, int(std::lround(std::sqrt(n / 0.866) + random.between(-1.4, 0.9))));
-            int halves = std::max(2, int(2.0 * n / count + random.between(0, 2))), shift = random.below(2);
-            int from = random.chance(0.6) ? count : random.below(count), more = 1 + random.below(2);
-            int square = random.chance(0.25) ? random.below(count) : count;  // two rows there are not staggered
-            Circles made;
-            for (int row = 0; row < count; row++) {
-                int width = halves + (row >= from) * more;
-                double y = count > 1 ? 1 + (side - 2) * row / (count - 1) : side / 2;
-                for (int place = 1 + (row + shift + (row > square)) % 2; place < width; place += 2) {
-                    made.push_back(Circle{side * place / width, y, 1, 0});
-                }
-            }
-            if (best.empty() || std::abs(int(made.size()) - n) < std::abs(int(best.size()) - n)) best = made;
-        }
-        return finished(best);
-    }
-
-    // A piece of a turned hexagonal lattice.
-    Circles turned() {
-        double angle = random.between(0, PI / 6), c = std::cos(angle), s = std::sin(angle);
-        double pitch = (side - 0.3) / std::sqrt(0.866 * n), u = random.unit(), v = random.unit();
-        Circles made;
-        int far = int(side / pitch * 1.3) + 2;
-        for (int i = -far; i <= far; i++) {
-            for (int j = -far; j <= far; j++) {
-                double x = pitch * (i + u + (j & 1) / 2.0), y = pitch * 0.866 * (j + v);
-                made.push_back(Circle{side / 2 + c * x - s * y, side / 2 + s * x + c * y, 1, 0});
-            }
-        }
-        auto inward = [&](const Circle& a, const Circle& b) { return room(a, side) > room(b, side); };
-        std::nth_element(made.begin(), made.begin() + n, made.end(), inward);
-        made.resize(n);
-        return finished(made);
-    }
-
-    Circles scattered() {
-        Circles made(n);
-        for (Circle& c : made) c = anywhere();
-        return made;
-    }
 
     // Take out a circle, more often a small one, and put a full-sized one where there is most room.
     void relocate(Circles& at) {
@@ -92,8 +47,8 @@ class Moves {
     }
 
     // The part of `at` on one side of a line, and the rest from a mirrored or turned `other`.
-    void splice(Circles& at, const Circles& other) {
-        int symmetry = random.below(8);
+    void splice(Circles& at, const Circles& other, bool may_turn) {
+        int symmetry = random.below(may_turn ? 8 : 4);
         double angle = random.chance(0.5) ? random.below(4) * PI / 2 : random.between(0, 2 * PI);
         Circle normal{std::cos(angle), std::sin(angle), 0, 0};
         Circles theirs = other;
@@ -106,6 +61,17 @@ class Moves {
         auto lower = [&](const Circle& a, const Circle& b) { return inner(a, normal) < inner(b, normal); };
         for (Circles* list : {&at, &theirs}) std::nth_element(list->begin(), list->begin() + cut, list->end(), lower);
         std::copy_n(theirs.begin(), cut, at.begin());
+    }
+
+    // One circle more or fewer near `centre`.
+    void recount(Circles& at, Circle centre, bool more) {
+        Circle place = centre + 1.5 * Circle{random.normal(), random.normal(), 0, 0};
+        auto nearer = [&](const Circle& a, const Circle& b) { return apart(a, place) < apart(b, place); };
+        if (more) {
+            at.push_back(place + Circle{0, 0, random.between(0.5, 1), 0});
+        } else {
+            *std::min_element(at.begin(), at.end(), nearer) = at.back(), at.pop_back();
+        }
     }
 
     Circle take_out(Circles& at) {
@@ -136,12 +102,18 @@ class Moves {
         }
     }
 
+    Circles finished(Circles made) {
+        while (int(made.size()) > n) take_out(made);
+        while (int(made.size()) < n) put_in(made);
+        return made;
+    }
+
+    Circle anywhere() { return Circle{random.between(0.5, side - 0.5), random.between(0.5, side - 0.5), 1, 0}; }
+
   private:
     int n;
     double side;
     Random& random;
-
-    Circle anywhere() { return Circle{random.between(0.5, side - 0.5), random.between(0.5, side - 0.5), 1, 0}; }
 
     int smallest_of(const Circles& at, int draws) {
         int index = random.below(at.size());
@@ -152,10 +124,4 @@ class Moves {
     }
 
     Circle defect(const Circles& at) { return at[smallest_of(at, 1 + random.below(8))]; }
-
-    Circles finished(Circles made) {
-        while (int(made.size()) > n) take_out(made);
-        while (int(made.size()) < n) put_in(made);
-        return made;
-    }
 };

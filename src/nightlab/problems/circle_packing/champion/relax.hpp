@@ -4,7 +4,7 @@
 
 constexpr int MEMORY = 4;      // tune: 3..10
 constexpr double SKIN = 0.5;   // tune: 0.3..1.0
-constexpr double HOPE = 3.0;   // tune: 1.5..12.0 log
+constexpr double HOPE = 8.74;  // tune: 1.5..12.0 log
 constexpr double NOTHING = -1e9;
 
 struct Stage {
@@ -29,6 +29,7 @@ class Relaxer {
         for (int k = 0; k < MEMORY; k++) moves[k].resize(n), changes[k].resize(n);
         look_around(at);
         double energy = evaluate(at, stage), mark = energy, scale = 0.2, weight[MEMORY], inverse[MEMORY];
+        double patience = std::max(1.0, std::sqrt(n / 150.0));  // a large lattice settles slowly
         double unit = stage.softness ? stage.softness : 1;
         for (int step = 1; step <= stage.steps; step++) {
             double* d = flat(way);
@@ -70,7 +71,7 @@ class Relaxer {
             if (step % 10) continue;
             double gain = (mark - energy) / unit;
             mark = energy;
-            if (-energy / unit + HOPE * gain * (1 + step / 40.0) < stage.needed) return false;
+            if (-energy / unit + HOPE * gain * (1 + step / 40.0) * patience < stage.needed) return false;
             if (gain < stage.settled || (n > 300 && now() > deadline)) break;
         }
         value = -energy / unit, estimate = 2 * value - total(at);
