@@ -86,6 +86,7 @@ def test_from_the_first_page_to_approval_and_a_push(lab, page):
             page.get_by_role("link", name="Morning").click()
             assert "Review" not in page.get_by_role("region", name="Needs a decision").inner_text()
         finally:
+            page.close()  # it may still be loading something
             server.terminate()
 
 

@@ -35,7 +35,7 @@ NOT_MODELLED = {
 
 _HEADING = re.compile(
     r"(?im)^[^\S\n]*+(?:(?P<section>[a-z]\w*_SECTION)\b[ \t]*:?"
-    r"|(?P<key>[a-z]\w*+(?:[ \t]+[a-z]\w*+)*+)[^\S\n]*:|(?P<end>EOF)[^\S\n]*$)"
+    r"|(?P<key>[a-z]\w*+(?>(?:[ \t]+[a-z]\w*+)*))[^\S\n]*:|(?P<end>EOF)[^\S\n]*$)"
 )
 
 

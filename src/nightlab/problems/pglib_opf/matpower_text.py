@@ -11,8 +11,8 @@ MAX_FILE_BYTES = 64 << 20
 MAX_ROWS = 500_000
 MAX_COLUMNS = 200
 
-NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+|inf|nan)"
-ROW = re.compile(rf"(?:{NUMBER}(?:\s*+,\s*+|\s++|$))++", re.ASCII | re.IGNORECASE)
+NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?>(?:e[-+]?\d++)?)|inf|nan)"
+ROW = re.compile(rf"(?>(?:{NUMBER}(?:\s*+,\s*+|\s++|$))+)", re.ASCII | re.IGNORECASE)
 NOT_CODE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|[%#].*|\.\.\..*\n?""")
 HEADER = re.compile(r"^[ \t]*function\b(?:[ \t\[]*+(\w+)[ \t\]]*=[ \t]*[\w-]+(?:[ \t]*\([ \t]*\))?)?", re.I | re.M)
 LITERAL = r"""\[[^\[\]=]*+\]|\{[^{}=]*+\}|'[^'\n]*+'|"[^"\n]*+"|true|false|""" + NUMBER
