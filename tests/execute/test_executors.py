@@ -180,9 +180,11 @@ def test_a_job_whose_sandbox_is_lost_runs_again_with_a_fresh_responder(cluster):
 
         def __call__(self, _):
             self.count += 1
-            for pid in sandboxed(cluster.first) if (self.count, self.restarts) == (2, 0) else ():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            doomed = [*sandboxed(cluster.first)] if (self.count, self.restarts) == (2, 0) else []
+            for sent in (signal.SIGSTOP, signal.SIGKILL):  # so that no helper lives to report its trial as a crash
+                for pid in doomed:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, sent)
             return self.count
 
     with contextlib.closing(open_sandbox("native", View(), cluster.address)) as sandbox:

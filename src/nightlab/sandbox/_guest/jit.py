@@ -58,6 +58,7 @@ def warm_up(solve: Callable[[], Iterator[object]], seconds: float, save: Callabl
                     keep()
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except NumbaError:
+            signal.setitimer(signal.ITIMER_REAL, 0)  # or it could ring while the error is being reported
             raise
         except Exception:  # noqa: BLE001 - the trial on this instance will report it
             signal.setitimer(signal.ITIMER_REAL, 0)
