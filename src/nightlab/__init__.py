@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from nightlab.api.problems import data as data, new as new, solve as solve, verify as verify
     from nightlab.api.release import approve as approve, publish as publish, recheck as recheck, revoke as revoke
     from nightlab.api.reports import export as export, write_report as write_report
+    from nightlab.api.steering import steer as steer
     from nightlab.api.studies import (
         ask as ask,
         compare as compare,
@@ -83,6 +84,7 @@ else:  # the same names, each imported on first use, so that a verifier and `nig
         "api.problems": "data new solve verify",
         "api.release": "approve publish recheck revoke",
         "api.reports": "export write_report",
+        "api.steering": "steer",
         "api.studies": "ask compare demo finish resume retrospect run show tell",
         "api.system": "doctor",
         "api.worlds": "claim evolve reliability_plot rollout new_world generate_world list_worlds seed_world "

@@ -104,6 +104,13 @@ def test_the_files_models_reach_a_study_with_the_files_policy(simulation):
     assert not {"model", "routing"} & set(simulation.commands[0])  # --model would bring the chain back
 
 
+def test_a_slots_limit_of_trials_reaches_its_study(simulation):
+    tracks("a", "b")
+    write_config("", 'problem = "a"\ntrials = 40', 'problem = "b"')
+    nights.run_night()
+    assert [command.get("trials") for command in simulation.commands] == ["40", None]
+
+
 def test_an_overspent_slot_costs_the_later_ones_and_not_the_night(simulation):
     tracks("a", "b", "c")
     write_config("units = 9", *(f'problem = "{name}"\nmodel = "{A}"' for name in "abc"))

@@ -1,4 +1,4 @@
-"""The dashboard, approval and publication, and freeing space."""
+"""The dashboard, steering, approval and publication, and freeing space."""
 
 import shlex
 from collections import Counter
@@ -38,6 +38,23 @@ def dashboard(
         dashboard.open_in_browser()
     if not dashboard.running:
         dashboard.serve()
+
+
+@command("steer cvrp-1 'Leave the parser alone, and work on the inner loop.'")
+def steer(
+    study: common.Study,
+    note: Annotated[str | None, Argument(metavar="[NOTE]", help="Without one, it lists the study's notes.")] = None,
+    withdraw: Annotated[int | None, Option(metavar="N", help="Take note N out of the briefs to come.")] = None,
+    lab: common.Lab = None,
+) -> Output:
+    """Give a study's model or agent a note, from its next brief on."""
+    from nightlab.study.steering import steering_rows
+
+    notes = nightlab.steer(study, note, withdraw=withdraw, lab=lab)
+    yield Answer([vars(note) for note in notes])
+    if note is not None:
+        yield f"The note goes into the next brief of {study}, and stays in its briefs until you --withdraw it."
+    yield [*steering_rows(notes)] or f"Study {study} has no notes."
 
 
 @command("import results.tsv --name march")

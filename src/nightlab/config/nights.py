@@ -59,6 +59,7 @@ class SlotConfig(_Table):
     model: Names = []
     routing: Text | None = None
     candidates: int | None = Field(default=None, ge=1)
+    trials: int | None = Field(default=None, ge=1)
     time_limit: float | None = Field(default=None, gt=0, le=MAX_TIME_LIMIT)
 
     @property
@@ -72,10 +73,10 @@ class SlotConfig(_Table):
         if not (self.problem or self.world or self.hypothesis):
             raise ValueError("name a problem, a world or a hypothesis")
         takes = {
-            "improve": {"problem", "units", "retrospective", "model", "routing", "candidates", "time_limit"},
+            "improve": {"problem", "units", "retrospective", "model", "routing", "candidates", "trials", "time_limit"},
             "validation": {"problem", "time_limit"},
             "explore": {"world", "units", "model", "candidates"},
-            "hypothesis": {"hypothesis", "problem", "units", "model", "candidates", "time_limit"},
+            "hypothesis": {"hypothesis", "problem", "units", "model", "candidates", "trials", "time_limit"},
         }[self.kind] | {"minutes", self.kind}
         if others := [name for name in type(self).model_fields if name not in takes and getattr(self, name)]:
             raise ValueError(f"a slot of the kind '{self.kind}' takes no {others[0]}")

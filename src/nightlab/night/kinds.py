@@ -57,7 +57,7 @@ class SlotTurn:
         )
         start = "champion" if champion else None
         options = {"study": self.study, "start": start, "sandbox": plan.sandbox, "workers": plan.workers}
-        sizes = {"candidates": slot.most_candidates, "time-limit": slot.time_limit}
+        sizes = {"candidates": slot.most_candidates, "trials": slot.most_trials, "time-limit": slot.time_limit}
         return _command(words, slot.source, self.limits | options | sizes | own)
 
     def allow(self, **totals: float) -> None:

@@ -130,7 +130,8 @@ def _groups(night: NightConfig, plan: Plan) -> Iterator[Group]:
         units = config.units if KINDS[config.kind].proposes else 0.0
         units = night.unassigned("units") / unfunded if units is None else units
         fields = config.model_dump(include={"model", "routing", "time_limit"}) | KINDS[config.kind].subject(config)
-        sizes = {"minutes": minutes * time, "units": units * money, "most_candidates": config.candidates}
+        sizes: dict[str, float | None] = {"minutes": minutes * time, "units": units * money}
+        sizes |= {"most_candidates": config.candidates, "most_trials": config.trials}
         slot = Slot.model_validate(fields | sizes | {"kind": config.kind})
         group = [slot]
         if look := config.retrospective:

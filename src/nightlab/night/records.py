@@ -65,6 +65,7 @@ class MarkRow:
     study: str
     candidate: str | None
     note: str
+    number: int | None = None  # the candidate's; a duplicate shares its id with another
     open: bool = True
     created: float = field(default_factory=time.time)
 

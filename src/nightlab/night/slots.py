@@ -24,6 +24,7 @@ class Slot(BaseModel):
     proposers: list[str] = []  # and these two as they then come out
     policy: str | None = None
     most_candidates: int | None = None
+    most_trials: int | None = None
     time_limit: float | None = None
     problem: str | None = None  # that a hypothesis is tested on
     digest: str | None = None  # of a hypothesis file

@@ -70,6 +70,8 @@ def limits(evidence: Evidence) -> Iterator[str]:
             yield "A model may have met public instances, and their solutions, in its training."
         yield f"The search tried {counted(evidence.candidates, 'candidate')}."
         yield from assumptions(claim)
+    if evidence.steering:
+        yield f"The user steered the search with {counted(len(evidence.steering), 'note')}, quoted in evidence.json."
     if evidence.changed_since:
         yield (
             f"The gain was confirmed on the inputs as they were before this: {'; '.join(evidence.changed_since)}. "

@@ -13,6 +13,7 @@ from nightlab.report.claims import Standing, standing_of
 from nightlab.study.frozen import FrozenInputs
 from nightlab.study.inputs import confirmed_at
 from nightlab.study.settings import SCORE
+from nightlab.study.steering import SteeringNote, notes_of
 from nightlab.study.study import KIND, Study
 from nightlab.study.summary import Claim, champion_of
 
@@ -67,6 +68,7 @@ class Evidence(BaseModel):
     trials: list[TrialRecord]  # of the champion's tests
     best: list[TrialRecord]  # on each instance, by any candidate
     changed_since: list[str] = []  # what the claim rests on, and is no longer so in `frozen`
+    steering: list[SteeringNote] = []  # the user's notes that reached a brief
 
     @property
     def tests(self) -> list[AttemptRecord]:
@@ -145,6 +147,7 @@ def gather(study: Study) -> Evidence:
         dev_seeds=[row.seed for row in ledger.table("seeds", SeedRow).all(study=name, label=Phase.DEV)],
         trials=[],
         best=best_runs(study),
+        steering=[note for note in notes_of(ledger, name) if note.first_shown],
     )
     numbers = {test.number for test in evidence.tests}
     for id in sorted({evidence.start, evidence.solver, *(test.incumbent for test in evidence.tests)}):

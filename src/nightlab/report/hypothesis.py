@@ -10,6 +10,7 @@ from nightlab.kinds.hypothesis.registration import CONSENT
 from nightlab.report.document import Block, FactList, Heading, Paragraph, TableBlock, as_html, as_markdown
 from nightlab.report.overview import as_json
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, tally
+from nightlab.study.steering import steering_rows
 
 
 def headline(evidence: HypothesisEvidence) -> str:
@@ -32,6 +33,7 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Search", _search(evidence)
         yield "Baseline", f"the null, with {counted(evidence.baseline_settings, 'other setting')} for the tuner"
         yield "Lock", evidence.lock
+    yield from steering_rows(evidence.steering)
     if evidence.test_uses > 1:
         yield "Warning", f"{evidence.test_uses} studies of this lab have opened this test data."
     if evidence.terms and evidence.terms.drafted:

@@ -19,6 +19,7 @@ from nightlab.report.claims import (
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, share, tally
 from nightlab.study.agent import Told
 from nightlab.study.networks import Network
+from nightlab.study.steering import steering_rows
 from nightlab.study.summary import Champion, Summary
 
 
@@ -69,6 +70,7 @@ def evidence(summary: Summary) -> Iterator[Fact]:
         yield "Start", summary.started_from
     for change in summary.input_changes:
         yield "Changed", change
+    yield from steering_rows(summary.steering)
     yield "Proposer", "the tuner (model-free)" if summary.model_free else ", ".join(summary.proposers)
     trials = f"{counted(summary.trials, 'trial')} of up to {summary.time_limit:g} s, {summary.workers} at a time"
     yield "Work", f"{tally((c.status for c in summary.candidates), 'candidate')}; {trials}"

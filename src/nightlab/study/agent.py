@@ -21,6 +21,7 @@ from nightlab.proposers.handed_in import TICKET, with_files
 from nightlab.proposers.replies import one_line
 from nightlab.study.inputs import say_if_edited
 from nightlab.study.search import Search
+from nightlab.study.steering import steered
 from nightlab.study.study import Study
 
 _KEPT_COPIES = 4  # of a repository, in the study's own folder
@@ -74,7 +75,7 @@ def working_copy(search: Search, out: Path | None) -> Asked:
         "Then hand it in with `tell`, and state your idea in one sentence. Work from this brief and that copy: "
         "reading the lab or the problem's confirm and sealed instances would void the evidence."
     )
-    brief, left = str(search.facts.proposal(move, how)), study.candidates_left
+    brief, left = str(steered(search.facts.proposal(move, how), study.ledger, name)), study.candidates_left
     return Asked(study=name, brief=brief, parent=move.parent, folder=str(folder), files=files, candidates_left=left)
 
 

@@ -10,6 +10,7 @@ from nightlab.proposers import Brief
 from nightlab.proposers.parents import Move
 from nightlab.study.facts import Facts
 from nightlab.study.settings import SCORE
+from nightlab.study.steering import steered
 from nightlab.study.study import Study
 
 _HISTORY = 1000  # candidates
@@ -36,7 +37,7 @@ class NextCandidate:
     def brief(self) -> Brief:
         if not self._brief:
             move = self.move()
-            self._brief = Brief(move, self._facts.proposal(move))
+            self._brief = Brief(move, steered(self._facts.proposal(move), self._study.ledger, self._study.name))
         return self._brief
 
     def move(self) -> Move:

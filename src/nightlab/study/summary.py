@@ -18,6 +18,7 @@ from nightlab.study.folder import CHAMPION, FRONT, LINEAGE
 from nightlab.study.inputs import input_changes, source_of
 from nightlab.study.networks import Network, network_of
 from nightlab.study.session import status_of
+from nightlab.study.steering import SteeringNote, notes_of
 from nightlab.study.study import KIND, Study
 from nightlab.study.wording import explain
 
@@ -177,6 +178,7 @@ class Summary(BaseModel):
     repository: bool = False  # its candidates are changes to a repository
     started_from: str = ""  # which program, and why
     input_changes: list[str] = []  # what has changed under the study
+    steering: list[SteeringNote] = []  # the user's notes to the proposers
 
 
 def summarise(ledger: Ledger, name: str) -> Summary:
@@ -201,6 +203,7 @@ def summary_of(study: Study) -> Summary:
         repository=bool(study.frozen.editable.tree),
         started_from=settings.started_from,
         input_changes=input_changes(study),
+        steering=notes_of(ledger, name),
         status=status_of(ledger, name),
         message=row.message,
         proposers=settings.routing.proposers,

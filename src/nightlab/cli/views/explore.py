@@ -12,6 +12,7 @@ from nightlab.kinds.explore.estimates import Estimate
 from nightlab.kinds.explore.summary import ClaimSummary, ThreadStats, WorldSummary
 from nightlab.proposers.replies import one_line
 from nightlab.report.wording import counted, duration, near
+from nightlab.study.steering import steering_rows
 
 TELL_OPTIONS = ""
 
@@ -70,6 +71,7 @@ def _rows(summary: WorldSummary, standing: list[ClaimSummary]) -> Iterator[tuple
     for question in summary.questions:
         if question.claim is None:
             yield "Open", f"{question.number}. {question.text}"
+    yield from steering_rows(summary.steering)
     if summary.tools:
         yield "Tools", ", ".join(tool.name for tool in summary.tools)
     yield "Threads", stats_text(summary.stats)

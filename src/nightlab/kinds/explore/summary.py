@@ -15,6 +15,7 @@ from nightlab.kinds.explore.records import KIND, ClaimRow, ClaimStatus, ThreadOu
 from nightlab.ledger import Ledger
 from nightlab.ledger.records import StudyStatus
 from nightlab.study.session import status_of
+from nightlab.study.steering import SteeringNote, notes_of
 
 _BINS = 10
 
@@ -141,6 +142,7 @@ class WorldSummary(BaseModel):
     stats: ThreadStats
     agents: dict[str, ThreadStats]
     audits: list[Audit]
+    steering: list[SteeringNote] = []  # the user's notes to the proposers
 
 
 def summarise(ledger: Ledger, name: str) -> WorldSummary:
@@ -158,6 +160,7 @@ def summarise(ledger: Ledger, name: str) -> WorldSummary:
         world_md=str(archive.text_file),
         oracle=bool(archive.secrets.law),
         **archive.origin.model_dump(include={"family", "difficulty", "sealed", "backup_of", "sandbox"}),
+        steering=notes_of(ledger, name),
         seconds=row.elapsed,
         model_calls=ledger.calls.value("count(*)", study=name),
         units=ledger.calls.value("total(units)", study=name),

@@ -17,6 +17,7 @@ from nightlab.kinds.explore.world import OpenWorld
 from nightlab.proposers.replies import fenced, one_line
 from nightlab.providers import Prompt
 from nightlab.study import loop
+from nightlab.study.steering import steered
 
 LEAST_EXPERIMENTS = 2
 _MOST_FAULTS = 3
@@ -85,7 +86,9 @@ class Thread:
         """The thread so far, unless it has ended or a reply is waiting to be played."""
         if self.row.outcome != "open" or self.waiting:
             return None
-        return brief.prompt(self._view, self.row.system, self.row.brief, self.turns)
+        prompt = brief.prompt(self._view, self.row.system, self.row.brief, self.turns)
+        # Isolated threads are compared with each other, so none of them may get a note that another did not.
+        return prompt if self.row.cohort else steered(prompt, self._ledger, self.row.study)
 
     def tell(self, proposal: ExplorerReply) -> None:
         """Write a reply down, with the move that it makes."""

@@ -17,6 +17,7 @@ from nightlab.ledger import Ledger
 from nightlab.phases import Phase
 from nightlab.study.session import status_of
 from nightlab.study.settings import Settings
+from nightlab.study.steering import SteeringNote, notes_of
 from nightlab.study.study import KIND as IMPROVE
 
 CONVERGED = "converged"
@@ -63,6 +64,7 @@ class HypothesisEvidence(BaseModel):
     gates: list[EndGate] = []
     judge: Judgement | None = None
     test_uses: int = 0  # studies of this lab that have opened this test data
+    steering: list[SteeringNote] = []  # the user's notes to the proposers
     trials: int
     model_calls: int
     units: float
@@ -114,6 +116,7 @@ def evidence_of(ledger: Ledger, name: str) -> HypothesisEvidence:
         trials=ledger.trials.value("count(*)", study=name),
         model_calls=ledger.calls.value("count(*)", study=name),
         units=ledger.calls.value("total(units)", study=name),
+        steering=notes_of(ledger, name),
         seconds=row.elapsed,
         folder=folder,
     )
