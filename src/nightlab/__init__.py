@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         unmark as unmark,
     )
     from nightlab.api.problems import data as data, new as new, solve as solve, verify as verify
+    from nightlab.api.reading import list_studies as list_studies, show as show
     from nightlab.api.release import approve as approve, publish as publish, recheck as recheck, revoke as revoke
     from nightlab.api.reports import export as export, write_report as write_report
     from nightlab.api.steering import steer as steer
@@ -49,7 +50,6 @@ if TYPE_CHECKING:
         resume as resume,
         retrospect as retrospect,
         run as run,
-        show as show,
         tell as tell,
     )
     from nightlab.api.system import doctor as doctor
@@ -82,10 +82,11 @@ else:  # the same names, each imported on first use, so that a verifier and `nig
         "api.nights": "continue_nights list_nights mark morning_report night_trial pause_nights plan_night run_night "
         "schedule_nights send_report unmark",
         "api.problems": "data new solve verify",
+        "api.reading": "list_studies show",
         "api.release": "approve publish recheck revoke",
         "api.reports": "export write_report",
         "api.steering": "steer",
-        "api.studies": "ask compare demo finish resume retrospect run show tell",
+        "api.studies": "ask compare demo finish resume retrospect run tell",
         "api.system": "doctor",
         "api.worlds": "claim evolve reliability_plot rollout new_world generate_world list_worlds seed_world "
         "reset_world run_world audit_world verify_world",

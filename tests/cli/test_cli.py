@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,11 @@ COMMANDS = list(typer.main.get_command(app).commands)
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help_with_an_example(command):
     assert f"nightlab {command}" in CliRunner().invoke(app, [command, "--help"]).output.partition("Example:")[2]
+
+
+def test_help_lists_every_command_under_a_job():
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", CliRunner().invoke(app, ["--help"]).output)
+    assert sorted(listed) == sorted(COMMANDS)
 
 
 def test_help_imports_nothing_heavy():
@@ -52,18 +58,24 @@ def test_json_is_alone_on_stdout_and_exit_statuses_tell_the_cases_apart():
         assert status != 2 or "Error: " in done.stderr
 
 
+def shown(*words):
+    return cli("show", *words).stdout
+
+
 def test_the_summary_says_what_was_confirmed_and_what_to_do_next():
     cli("new", "mine")
     done = cli("run", "mine", "--candidates", 12, "--seed", 1)
-    for part in (
-        "Confirmed gain: +",
-        "model-free",
-        "6 confirm instances",
-        "mine-1/champion",
-        "progress.png",
-        "solve ./mine",
-    ):
+    first, second, third = done.stdout.splitlines()[:3]
+    assert first.startswith("Confirmed gain: +") and "95% interval" in first
+    assert second.startswith("The champion scores") and third == "Get it: lab/studies/mine-1/champion"
+    for part in ("model-free", "6 confirm instances", "progress.png", "solve ./mine"):
         assert part in done.stdout
+    short, whole = (shown(*words) for words in (["mine-1"], ["mine-1", "--all"]))
+    assert short == done.stdout and len(short.splitlines()) <= 24
+    assert "#12 " in whole and "#12 " not in short
+    assert re.search(r"mine-1 +mine .* finished +\+\d.*%, confirmed", shown())
+    assert [(card["name"], card["status"]) for card in json.loads(shown("--json"))] == [("mine-1", "finished")]
+    assert "no study yet" in shown("--lab", "elsewhere")
     assert "#12 " in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 

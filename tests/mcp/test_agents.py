@@ -58,8 +58,7 @@ def test_a_working_copy_remembers_its_parent(study):
     written("return 1.2", "mine/solver.py")
     told = nightlab.tell("s", ["mine"], "from the start program")
     assert (told.parent, told.status) == (early.parent, "rejected")
-    with pytest.raises(InputError, match="not an empty folder"):
-        nightlab.ask("s", out="mine")
+    assert "return 1.5" in Path(nightlab.ask("s", out="mine").files[0]).read_text()
 
 
 def test_only_editable_files_can_be_told(study):

@@ -56,7 +56,7 @@ def test_a_score_that_reaches_zero_or_is_a_rate_gains_in_its_own_units(start, ca
     summary = study(start, candidate, ONE, direction=direction)
     assert not summary.champion.relative and text in headline(summary)
     assert summary.champion.claim.means == pytest.approx((float(start), float(candidate)))
-    assert f"{float(candidate):g} for the champion and {float(start):g} for the start program" in said(summary)
+    assert f"The champion scores {float(candidate):g} and the start program {float(start):g}" in said(summary)
 
 
 def test_instances_of_very_different_sizes_count_alike():
@@ -67,7 +67,7 @@ def test_instances_of_very_different_sizes_count_alike():
 def test_a_better_candidate_that_crashes_as_often_as_the_start_is_confirmed_with_both_rates():
     summary = study("1 / (rng.random() > 0.05) * 10", "1 / (rng.random() > 0.05) * 12")
     assert summary.champion.gain == pytest.approx(0.2) and all(summary.champion.claim.failures)
-    assert "the champion failed" in said(summary)
+    assert "The champion failed" in said(summary)
 
 
 def test_a_better_candidate_that_crashes_more_often_is_refused():

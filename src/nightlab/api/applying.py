@@ -95,7 +95,7 @@ def _message(study: Study, summary: Summary) -> str:
     assert summary.champion
     claim, ideas = summary.champion.claim, [f"- {one_line(row.idea)}" for row in study.steps_to(summary.champion.id)]
     evidence = " ".join([*coverage(claim), *assumptions(claim)])
-    paragraphs = [f"Means: {means_text(claim)}.", evidence, f"From the nightlab study {study.name}."]
+    paragraphs = [means_text(claim, summary.timed), evidence, f"From the nightlab study {study.name}."]
     if study.program(study.standing.start).tree and study.program(study.standing.start).files:
         paragraphs.append(f"This commit also has the changes of its start program, {summary.started_from}.")
     wrapped = ["\n".join(textwrap.fill(idea, 72, subsequent_indent="  ") for idea in ideas)]

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from nightlab.api.kinds import StrPath
 from nightlab.api.nights import reading, writing
-from nightlab.api.studies import StrPath
 from nightlab.config import beside_config, load_config
 from nightlab.errors import InputError
 from nightlab.ledger.ledger import LabPath

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, SerializeAsAny
 
+from nightlab.api.kinds import StrPath
 from nightlab.api.problems import Listed, Verified, as_listed, as_verified, checked_time_limit
-from nightlab.api.studies import StrPath
 from nightlab.config import load_config
 from nightlab.decide.confirm import MAX_PAIRS, MIN_SWEEPS, pairs_for_bounded
 from nightlab.decide.pairs import seed_noise

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nightlab.api.studies import StrPath
+from nightlab.api.kinds import StrPath
 from nightlab.errors import InputError
 from nightlab.files import read_text
 from nightlab.ledger import Ledger

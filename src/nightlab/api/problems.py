@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from nightlab.api.studies import StrPath
+from nightlab.api.kinds import StrPath
 from nightlab.config import load_config
 from nightlab.errors import InputError, VerifierError
 from nightlab.execute import Trial, TrialRunner

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from nightlab.api.studies import StrPath
+from nightlab.api.kinds import StrPath
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
 from nightlab.release import approval, publication

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from nightlab.api import improving
-from nightlab.api.kinds import Interrupted, StrPath, Watch, kind
+from nightlab.api.kinds import StrPath, Watch, kind
 from nightlab.config import Config, load_config
 from nightlab.kinds.improve import baselines, retrospective
 from nightlab.ledger import Ledger
@@ -15,8 +15,6 @@ from nightlab.study.create import Names, Options, create_study, items
 from nightlab.study.repository import open_repository
 from nightlab.study.study import Watcher
 from nightlab.study.summary import Summary
-
-__all__ = ["Interrupted", "StrPath", "ask", "compare", "demo", "finish", "resume", "retrospect", "run", "show", "tell"]
 
 _DEMO = Options(candidates=80, hours=1.35 / 60, time_limit=0.15)
 
@@ -56,11 +54,6 @@ def resume(
 def finish(study: str, *, lab: LabPath = None, watch: Watch = None) -> Any:
     """End a study that is open or stopped, and confirm its leader."""
     return kind(study, lab).finish(study, lab, watch)
-
-
-def show(study: str, *, lab: LabPath = None) -> Any:
-    """The summary of a study of any kind, as it stands."""
-    return kind(study, lab).show(study, lab)
 
 
 def ask(study: str, *, out: StrPath | None = None, lab: LabPath = None) -> Any:

@@ -12,7 +12,7 @@ from nightlab.cli.commands import app
 from nightlab.cli.output import say
 from nightlab.errors import FAULTS, explained, is_disk_full
 
-# Each of these modules adds its commands. --help lists them in this order.
+# Each of these modules adds its commands.
 _MODULES = "studies problems reports agents morning hypotheses worlds world_batches nights atlas"
 for module in _MODULES.split():
     importlib.import_module(f"nightlab.cli.{module}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, get_type_hints
 
 import typer
+from typer.core import TyperGroup
 
 from nightlab.cli import options as common
 from nightlab.cli.output import say, say_json, say_rows, working
@@ -27,7 +28,29 @@ class Bold(str):
 # After its answer, a command may yield further text, and rows with labels.
 Output = Generator[Answer | str | list[tuple[str, str]], None, Any]
 
+_JOBS = {
+    "Improve a program": "demo run show resume finish apply",
+    "Be the proposer, or let a coding agent be": "ask tell steer mcp",
+    "Write and use problems": "problems new check solve verify data",
+    "Read the results": "dashboard report export compare retrospect import",
+    "Publish the evidence": "approve publish recheck",
+    "Ask other questions": "hypothesis world atlas",
+    "Set up and maintain": "doctor init night image gc",
+}
+
+
+class _ByJob(TyperGroup):
+    """Lists the commands under the jobs that they do."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in _JOBS.items():
+            commands = [(name, self.commands[name]) for name in names.split() if name in self.commands]
+            with formatter.section(job):
+                formatter.write_dl([(f"{name:<10}", one.get_short_help_str(200)) for name, one in commands])
+
+
 app = typer.Typer(
+    cls=_ByJob,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,

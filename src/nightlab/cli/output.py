@@ -9,13 +9,14 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict, is_dataclass
 
 import typer
 
 from nightlab.errors import FAULTS, explained
 
 INTERRUPTED = 130
-_UNBROKEN = ("Next", "History", "Champion", "Plot", "Solution")  # commands and paths, to be copied
+_UNBROKEN = ("Next", "History", "Champion", "Plot", "Solution", "More")  # commands and paths, to be copied
 
 
 def harmless(text: str) -> str:
@@ -38,7 +39,7 @@ def say_rows(rows: Iterable[tuple[str, str]]) -> None:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, default=lambda model: model.model_dump()))
+    print(json.dumps(value, default=lambda part: asdict(part) if is_dataclass(part) else part.model_dump()))
 
 
 @contextlib.contextmanager

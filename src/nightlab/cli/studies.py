@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import nightlab
 from nightlab.cli import options as common
@@ -130,12 +130,22 @@ def apply(
     yield [("Read it", f"{git} show {done.branch}"), ("Take it", f"{git} {done.how_to_take}")]
 
 
-@command("show cvrp-1 --json")
-def show(study: common.Study, lab: common.Lab = None) -> Output:
-    """Show a study's result, and how it came about."""
+@command("show cvrp-1")
+def show(
+    study: Annotated[str | None, Argument(metavar="[STUDY]", help="Without it, the lab's studies are listed.")] = None,
+    whole: Annotated[bool, Option("--all", help="Every fact and candidate, or every study.")] = False,
+    lab: common.Lab = None,
+) -> Output:
+    """Show a study's result, or list the studies."""
+    if study is None:
+        from nightlab.report.card import listing
+
+        cards = nightlab.list_studies(lab=lab)
+        yield Answer(cards, listing(cards, lab, whole))
+        return
     summary = nightlab.show(study, lab=lab)
     yield Answer(summary)
-    view_of(study, lab).say_summary(summary, whole=True)
+    view_of(study, lab).say_summary(summary, whole)
 
 
 @command("compare miplib_heur-1 --baseline HiGHS")
@@ -152,7 +162,7 @@ def compare(
         comparisons = nightlab.compare(study, baseline, lab=lab, watch=watch)
     yield Answer(comparisons)
     for found in comparisons:
-        untested = "too little to put to the test, so nothing is claimed"
+        untested = "that is too small a lead to test, so nothing is claimed"
         verdict = versus_text(found.test) if found.test else untested
         yield f"{found.program} against {found.baseline}: {gain_text(found.dev_gain, found.relative)} on dev; {verdict}"
 

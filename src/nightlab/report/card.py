@@ -1,5 +1,7 @@
 """A study of any kind at a glance."""
 
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
@@ -8,10 +10,13 @@ from nightlab.decide import Measurement
 from nightlab.kinds.explore.archive import Archive
 from nightlab.kinds.explore.records import KIND as WORLD
 from nightlab.ledger import Ledger, StudyRow
-from nightlab.report.claims import Standing, weaknesses
+from nightlab.ledger.ledger import LabPath
+from nightlab.report.claims import Standing, brief_text, gain_text, weaknesses
+from nightlab.report.wording import counted, lab_option, one_line
 from nightlab.study.study import KIND
 
 _MEASUREMENT = TypeAdapter(Measurement)
+_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -86,3 +91,31 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
         size=size,
         dev_gain=leader.gain if leader else None,
     )
+
+
+def result_text(card: StudyCard) -> str:
+    """What the study has come to, in a few words."""
+    if card.size:
+        return f"{brief_text(card.size)}, {card.standing}"
+    if card.leader:
+        return f"nothing confirmed; {gain_text(card.dev_gain, card.relative)} on dev"
+    if card.claims is not None:
+        return counted(card.claims, "claim")
+    if card.verdict:
+        return ", ".join([card.verdict, *card.weaknesses])
+    return "nothing confirmed" if card.kind == KIND else "no verdict"
+
+
+def listing(cards: Sequence[StudyCard], lab: LabPath, whole: bool) -> str:
+    """A table of the latest studies, or with `whole` of all."""
+    if not cards:
+        return "There is no study yet. Try `nightlab demo`, or name your lab with --lab."
+    rows = [("Study", "Problem", "Started", "Status", "Result")]
+    for card in cards if whole else cards[:_LISTED]:
+        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(card.created))
+        rows.append((card.name, one_line(card.problem, 24), started, card.status, result_text(card)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if older := len(cards) + 1 - len(rows):
+        lines.append(f"and {older:,} older: nightlab show --all{lab_option(lab)}")
+    return "\n".join(lines)

@@ -101,26 +101,28 @@ def versus_text(versus: Versus) -> str:
 def coverage(claim: Claim) -> Iterator[str]:
     """Sentences on the instances that a claim is about."""
     kind = ", ".join(filter(None, ["public benchmarks" if claim.public else "not marked as public", claim.source]))
-    yield (
-        f"The gain covers {counted(len(claim.instances), f'{claim.split} instance')} ({kind}). "
-        "Chance is over seeds: the interval says nothing of other instances."
-    )
+    instances = counted(len(claim.instances), f"{claim.split} instance")
+    yield f"The gain was measured on {instances} ({kind}). On other inputs it may differ."
     if claim.split == "dev":
         yield "The search saw these instances. Only the seeds were fresh."
-    yield f"The lab had made {counted(claim.lab_uses, 'attempt')} at confirmation on these instances."
+    yield f"The lab has run {counted(claim.lab_uses, 'test')} on them."
 
 
-def means_text(claim: Claim) -> str:
+def means_text(claim: Claim, timed: bool = False) -> str:
     """Both programs' scores on the fresh trials, and how often each failed there."""
-    parts = []
-    if claim.means:
-        parts.append(f"{claim.means[1]:.8g} for the champion and {claim.means[0]:.8g} for {START}, on fresh trials")
-    if any(claim.failures):
+    sentences = []
+    if claim.means and timed:
+        before, after = claim.means
+        times = f"{after:.3g} s against {before:.3g} s, on fresh runs"
+        sentences.append(f"It is {before / after:.3g} times as fast: {times}.")
+    elif claim.means:
+        sentences.append(f"The champion scores {claim.means[1]:.8g} and {START} {claim.means[0]:.8g}, on fresh trials.")
+    if any(claim.failures) or not claim.means:
         start, champion = (
-            f"{n} of {runs} runs ({n / runs:.1%})" for n, runs in zip(claim.failures, claim.runs, strict=True)
+            f"{n} of {runs} runs ({n / max(runs, 1):.1%})" for n, runs in zip(claim.failures, claim.runs, strict=True)
         )
-        parts.append(f"the champion failed {champion}, and {START} {start}")
-    return "; ".join(parts)
+        sentences.append(f"The champion failed {champion}, and {START} {start}.")
+    return " ".join(sentences)
 
 
 def assumptions(claim: Claim) -> Iterator[str]:
@@ -136,7 +138,7 @@ def assumptions(claim: Claim) -> Iterator[str]:
     else:
         yield (
             f"Better in a sequential test on {pairs} of runs, with a {claim.alpha:.2%} chance of error. "
-            "That holds for noise of any shape, unless a run can lose some ten times the usual noise or gain."
+            "That holds for noise of any shape, short of a rare run that is ten times as far off as usual."
         )
     # A fault of this rate stays unseen in so many runs one time in twenty.
     rate = 1 - 0.05 ** (1 / max(claim.runs[1], claim.seeds * len(claim.instances)))

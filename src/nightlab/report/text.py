@@ -16,11 +16,13 @@ from nightlab.report.claims import (
     versus_text,
     warnings,
 )
-from nightlab.report.wording import Fact, counted, duration, lab_option, near, share, tally
+from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, share, tally
 from nightlab.study.agent import Told
 from nightlab.study.networks import Network
 from nightlab.study.steering import steering_rows
 from nightlab.study.summary import Champion, Summary
+
+_ON_REQUEST = {"Means", "Plan", "By model", "By role", "Dev mean", "Dev gain", "Metrics", "Front"}
 
 
 def size_of(champion: Champion) -> Measurement:
@@ -35,15 +37,56 @@ def headline(summary: Summary) -> str:
         standing = standing_of(passed=True, self_reported=summary.self_reported, sandbox=summary.sandbox)
         return claim_sentence(size_of(summary.champion), standing)
     if summary.probe:
-        return "A probe: it claims nothing."
+        return "Nothing confirmed: a probe runs on a few dev instances only, and claims nothing."
     if not summary.candidates:
         return "No candidates yet." if summary.status != "finished" else "No candidates were tried."
     so_far = "" if summary.status == "finished" else " so far"
     return f"Nothing confirmed{so_far}: no candidate has proved better than the start program."
 
 
+def answer(summary: Summary) -> list[str]:
+    """Three lines: whether it is better and how surely, what the scores are, and how to get it or to go on."""
+    champion, commands = summary.champion, _next_commands(summary)
+    if not champion:
+        step = commands[0] if commands else f"nightlab dashboard --open{lab_option(summary.lab)}"
+        return [headline(summary), _nearest(summary), f"Next: {step}"]
+    way = f"nightlab apply {summary.study}{lab_option(summary.lab)}" if summary.repository else near(champion.files)
+    return [headline(summary), means_text(champion.claim, summary.timed), f"Get it: {way}"]
+
+
+def _nearest(summary: Summary) -> str:
+    """How close a study with no champion has come."""
+    tested = [c for c in summary.candidates if c.confirmation]
+    if leader := summary.leader:
+        gain = f"The leader, {leader.id}, gained {gain_text(leader.dev_gain, summary.relative)} on dev trials"
+        verdict = next((c.confirmation for c in reversed(tested) if c.id == leader.id), None)
+        return f"{gain}, and was {verdict}." if verdict else f"{gain}, and has had no test on fresh ones."
+    if tested:
+        return f"#{tested[-1].number} led on dev trials, and was {tested[-1].confirmation}."
+    if failed := [c for c in summary.candidates if c.status in ("failed", "invalid")]:
+        last = one_line(failed[-1].reason.partition("\n")[0], 120)
+        return f"No candidate has led on dev trials. {len(failed):,} failed or did not parse; the last: {last}"
+    if summary.start.score is None:
+        return "The start program has not been scored."
+    return f"The start program still leads, with a dev mean of {summary.start.score:.8g}."
+
+
+def essentials(summary: Summary) -> Iterator[Fact]:
+    """What follows the `answer` on one screen."""
+    for label, text in evidence(summary):
+        if label not in _ON_REQUEST and not (label == "Start" and text.startswith(START)):
+            yield label, text
+    if summary.front:
+        yield "Front", f"{counted(len(summary.front), 'program')}, each the best at some trade-off"
+    for plot in summary.plots:
+        yield "Plot", near(plot)
+    said = answer(summary)[-1]
+    yield from (("Next", command) for command in _next_commands(summary) if not said.endswith(command))
+    yield "More", f"nightlab show {summary.study} --all{lab_option(summary.lab)}"
+
+
 def details(summary: Summary) -> Iterator[Fact]:
-    """The evidence, where its files are, and what to do next."""
+    """All of the evidence, where its files are, and what to do next."""
     yield from evidence(summary)
     if summary.champion:
         yield "Champion", f"{summary.champion.id}, in {near(summary.champion.files)}"
@@ -57,33 +100,32 @@ def details(summary: Summary) -> Iterator[Fact]:
 
 def evidence(summary: Summary) -> Iterator[Fact]:
     """What the study did and found, for the terminal and for reports."""
-    if summary.champion and (means := means_text(summary.champion.claim)):
-        yield "Means", means
+    yield from warnings(summary.self_reported, summary.sandbox)
+    if errors := summary.verifier_errors:
+        yield "Warning", f"verify.py had a bug in {counted(errors, 'trial')}; they count as failures."
+    if summary.champion:
+        yield "Means", means_text(summary.champion.claim, summary.timed)
+        yield "Evidence", " ".join(assumptions(summary.champion.claim))
+        yield "Covers", " ".join(coverage(summary.champion.claim))
+    for versus in summary.baselines:
+        yield "Baseline", versus_text(versus)
     because = f" ({summary.message})" if summary.message else ""
     yield "Study", f"{summary.study} on {summary.problem}: {summary.status} after {duration(summary.seconds)}{because}"
     if summary.sandbox not in ("none", "native"):
         yield "Sandbox", summary.sandbox
-    yield from warnings(summary.self_reported, summary.sandbox)
-    if errors := summary.verifier_errors:
-        yield "Warning", f"verify.py had a bug in {counted(errors, 'trial')}; they count as failures."
     if summary.started_from:
         yield "Start", summary.started_from
     for change in summary.input_changes:
         yield "Changed", change
     yield from steering_rows(summary.steering)
-    yield "Proposer", "the tuner (model-free)" if summary.model_free else ", ".join(summary.proposers)
-    trials = f"{counted(summary.trials, 'trial')} of up to {summary.time_limit:g} s, {summary.workers} at a time"
-    yield "Work", f"{tally((c.status for c in summary.candidates), 'candidate')}; {trials}"
+    proposers = "the tuner (model-free)" if summary.model_free else ", ".join(summary.proposers)
+    trials = f"{counted(summary.trials, 'trial')} of up to {summary.time_limit:.3g} s, {summary.workers} at a time"
+    yield "Work", f"{tally((c.status for c in summary.candidates), 'candidate')} from {proposers}; {trials}"
     if summary.plan:
         yield "Plan", summary.plan
     yield from _spend(summary)
     yield from _scores(summary)
     yield from _network(summary)
-    if summary.champion:
-        yield "Covers", " ".join(coverage(summary.champion.claim))
-        yield "Evidence", " ".join(assumptions(summary.champion.claim))
-    for versus in summary.baselines:
-        yield "Baseline", versus_text(versus)
     for member in summary.front:
         scores = ", ".join(f"{name} {value:.6g}" for name, value in member.scores.items())
         gains = ", ".join(f"{name} {gain_text(size.gain, size.relative)}" for name, size in member.gains.items())
@@ -100,8 +142,8 @@ def _spend(summary: Summary) -> Iterator[Fact]:
     if spend.unpriced_calls:
         text += f"; {spend.unpriced_calls} of unknown cost counted at their reservation"
     yield "Spend", text
-    for shares in (spend.by_model, spend.by_role):
-        yield "", ", ".join(f"{name} {units:.2f}" for name, units in shares.items())
+    for label, shares in (("By model", spend.by_model), ("By role", spend.by_role)):
+        yield label, ", ".join(f"{name} {units:.2f}" for name, units in shares.items())
 
 
 def _scores(summary: Summary) -> Iterator[Fact]:
@@ -111,7 +153,8 @@ def _scores(summary: Summary) -> Iterator[Fact]:
         programs.append((f"leader {leader.id}, which is not confirmed", leader))
     for name, program in programs:
         if program and program.score is not None:
-            gain = "" if program is start else f" ({gain_text(program.dev_gain, summary.relative)})"
+            is_alike = not champion or champion.relative == summary.relative  # never a percentage beside units
+            gain = f" ({gain_text(program.dev_gain, summary.relative)})" if program is not start and is_alike else ""
             text = f"{program.score:.8g} for the {name}{gain}"
             if program.failed_trials:
                 text += f", not counting {counted(program.failed_trials, 'failed trial')}"
@@ -178,6 +221,6 @@ def told_rows(told: Told, lab: str) -> Iterator[Fact]:
             "Confirm",
             f"not yet. Build on it, or test it with `nightlab finish {told.study}{lab}`.",
         )
-    yield "Leader", told.leader
+    yield "Leader", "this one" if told.leader == told.id else told.leader
     yield "Champion", told.champion or "none yet"
     yield "Next", f"nightlab {'ask' if told.study_status == 'open' else 'show'} {told.study}{lab}"

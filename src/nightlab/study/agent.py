@@ -1,30 +1,23 @@
 """A search's `ask` and `tell` for an outside agent, which works on files. Both show dev facts only."""
 
 import contextlib
-import itertools
-import shutil
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from nightlab.decide.standing import UNDECIDED
 from nightlab.errors import InputError
-from nightlab.files import read_text, write_whole
 from nightlab.ledger import CandidateRow
 from nightlab.problem import Program
-from nightlab.problem.scaffold import vacant
-from nightlab.problem.working_copy import read_working_copy
 from nightlab.proposers import Proposal
 from nightlab.proposers.brief import diagnostics
-from nightlab.proposers.handed_in import TICKET, with_files
+from nightlab.proposers.handed_in import with_files
 from nightlab.proposers.replies import one_line
+from nightlab.study.copies import Files, Ticket, lay_out, ticket_of
 from nightlab.study.inputs import say_if_edited
 from nightlab.study.search import Search
 from nightlab.study.steering import steered
 from nightlab.study.study import Study
-
-_KEPT_COPIES = 4  # of a repository, in the study's own folder
 
 
 class Asked(BaseModel):
@@ -64,11 +57,8 @@ def working_copy(search: Search, out: Path | None) -> Asked:
         raise _no_room(study)
     say_if_edited(study, search.problem)
     move = ask.move()
-    parent, folder = study.program(move.parent), new_folder(study.folder, out, study.count + 1)
-    parent.lay_out(folder)
-    if parent.tree:
-        _remove_old_copies(study)
-    _write_ticket(folder, name, move.parent, move.kind)
+    parent = study.program(move.parent)
+    folder = lay_out(study, parent, move.kind, out)
     files = [str(folder)] if parent.tree else [str(folder / file) for file in parent.files]
     how = (
         f"## How to answer\nEdit the working copy of the parent: {', '.join(files)}\n"
@@ -79,25 +69,14 @@ def working_copy(search: Search, out: Path | None) -> Asked:
     return Asked(study=name, brief=brief, parent=move.parent, folder=str(folder), files=files, candidates_left=left)
 
 
-def _remove_old_copies(study: Study) -> None:
-    """Each is as large as the repository. One with an edit that was never handed in stays."""
-    copies = [folder for folder in study.folder.glob("work/*") if folder.name.isdecimal()]
-    for folder in sorted(copies, key=lambda folder: int(folder.name))[:-_KEPT_COPIES]:
-        with contextlib.suppress(InputError, OSError):
-            if study.twin(read_working_copy(study.program(study.standing.start), folder)):
-                shutil.rmtree(folder)
-
-
-def hand_in(
-    search: Search, files: Sequence[Path] | Mapping[str, str], idea: str, parent: str | None, usual_parent: str
-) -> CandidateRow:
+def hand_in(search: Search, files: Files, idea: str, parent: str | None, usual_parent: str) -> CandidateRow:
     """The search's `tell`, for an agent's files."""
     if not idea.strip():
         raise InputError("--idea: say in a sentence what you changed; later briefs remember it.")
     study = search.study
     ticket = _ticket(files, study.name)
-    move = "branch" if parent and parent != study.standing.leader else ticket.get("move", "improve")
-    parent = parent or ticket.get("parent") or usual_parent
+    move = "branch" if parent and parent != study.standing.leader else ticket.move
+    parent = parent or ticket.parent or usual_parent
     if parent != study.standing.start and not ((row := study.candidate(parent)) and row.fingerprint):
         raise InputError(f"Study {study.name} has no program {parent} to be the parent.")
     program = with_files(study.program(parent), files, study.frozen.editable)
@@ -111,20 +90,32 @@ def hand_in(
     if not search.wants_more():
         raise _no_room(study)
     (proposer,) = study.settings.routing.proposers
-    return search.tell(Proposal(program, one_line(idea), parent, move, proposer=proposer))
+    row = search.tell(Proposal(program, one_line(idea), parent, move, proposer=proposer))
+    _amend_ticket(files, study.name, told=program.id)
+    return row
 
 
 def program_in(study: Study, copy: Path) -> tuple[Program, Program]:
     """The parent of a working copy, and the program that it holds now."""
-    parent = study.program(_ticket([copy], study.name).get("parent") or study.standing.leader)
+    parent = study.program(_ticket([copy], study.name).parent or study.standing.leader)
     return parent, with_files(parent, [copy], study.frozen.editable)
 
 
-def note_lead(files: Sequence[Path] | Mapping[str, str], row: CandidateRow) -> None:
+def note_lead(files: Files, row: CandidateRow) -> None:
     """A working copy whose program now leads is that program: a further edit of it is a change to the leader."""
-    if row.led and not row.untuned and _ticket(files, row.study) and (path := _ticket_path(files)):
-        with contextlib.suppress(OSError):
-            _write_ticket(path.parent, row.study, row.id, "improve")
+    if row.led and not row.untuned:
+        _amend_ticket(files, row.study, parent=row.id, move="improve")
+
+
+def _amend_ticket(files: Files, study: str, **changes: str) -> None:
+    if found := ticket_of(files, study):
+        with contextlib.suppress(OSError):  # the folder may be read-only
+            found[1].model_copy(update=changes).write(found[0])
+
+
+def _ticket(files: Files, study: str) -> Ticket:
+    found = ticket_of(files, study)
+    return found[1] if found else Ticket(study=study)
 
 
 def _no_room(study: Study) -> InputError:
@@ -157,41 +148,3 @@ def open_to_agents(study: Study) -> Study:
     if study.ledger.study(study.name).status == "finished":
         raise InputError(f"Study {study.name} is finished. Go on with `run PROBLEM --model agent --start champion`.")
     return study
-
-
-def new_folder(study: Path, out: Path | None, first: int = 1) -> Path:
-    """An empty folder for a working copy: `out`, or one in the study's own."""
-    if out:
-        return vacant(out)
-    for number in itertools.count(first):
-        try:
-            (folder := study / "work" / str(number)).mkdir(parents=True)
-            return folder
-        except FileExistsError:  # another agent's
-            continue
-    raise AssertionError
-
-
-class _Ticket(BaseModel):
-    study: str
-    parent: str
-    move: str
-
-
-def _write_ticket(folder: Path, study: str, parent: str, move: str) -> None:
-    write_whole(folder / TICKET, _Ticket(study=study, parent=parent, move=move).model_dump_json().encode())
-
-
-def _ticket_path(files: Sequence[Path] | Mapping[str, str]) -> Path | None:
-    folders = () if isinstance(files, Mapping) or not files else (files[0].resolve() / TICKET).parents
-    return next((folder / TICKET for folder in folders if (folder / TICKET).is_file()), None)
-
-
-def _ticket(files: Sequence[Path] | Mapping[str, str], study: str) -> dict[str, str]:
-    if not (path := _ticket_path(files)):
-        return {}
-    try:
-        ticket = _Ticket.model_validate_json(read_text(path))
-    except ValueError as error:
-        raise InputError(f"{path} is damaged. Delete it, and name the parent with --parent.") from error
-    return ticket.model_dump() if ticket.study == study else {}

@@ -47,7 +47,7 @@ class Races:
             failed = f"; it fails {failures} of {len(results.theirs)} trials" if failures else ""
             study.say(f"start {start}: dev mean {study.dev_mean(start):.8g}{failed}")
         if not study.state.plan and study.settings.candidates != 0:
-            study.save(replace(study.state, plan=self.budget.plan_line()))
+            study.save(replace(study.state, plan=self.budget.plan_line(), timed=self._trials.rules(SCORE).timed))
             study.say(f"Plan: {study.state.plan}")
 
     def start_ahead(self, row: CandidateRow, pace: Pace) -> None:

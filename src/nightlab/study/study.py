@@ -38,6 +38,7 @@ class State:
     relative: bool = True  # dev gains are shares of the start program's score, and not in the score's units
     unit: float = 1.0  # what a gain in merit is multiplied by before it is recorded
     varied: bool = False  # a test has found that scores depend on the seed, where dev had not shown it
+    timed: bool = False  # the score is the time that a run takes
     plan: str = ""  # how it will spend its budget, in a line
 
 

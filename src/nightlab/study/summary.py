@@ -176,6 +176,7 @@ class Summary(BaseModel):
     lineage: str
     plots: list[str] = []
     repository: bool = False  # its candidates are changes to a repository
+    timed: bool = False  # the score is the seconds that a run takes
     started_from: str = ""  # which program, and why
     input_changes: list[str] = []  # what has changed under the study
     steering: list[SteeringNote] = []  # the user's notes to the proposers
@@ -214,6 +215,7 @@ def summary_of(study: Study) -> Summary:
         probe=bool(settings.probe),
         plan=study.state.plan,
         relative=study.state.relative,
+        timed=study.state.timed,
         objectives=dict(study.frozen.objectives),
         **settings.model_dump(include={"time_limit", "workers", "seed"}),
         seconds=row.elapsed,

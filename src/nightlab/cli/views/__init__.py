@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from nightlab.cli.commands import Answer, Output
-from nightlab.cli.output import INTERRUPTED
+from nightlab.cli.output import INTERRUPTED, say
 
 Watch = Callable[[Any], None]
 
@@ -46,6 +46,7 @@ def run_and_report(action: Callable[..., Any], view: KindView, **arguments: Any)
         answer = Answer(summary, status=1, error=summary.message) if summary.status == "stopped" else Answer(summary)
     except Interrupted as interruption:
         answer = Answer(interruption.summary, status=INTERRUPTED)
+    say("", err=True)  # between the progress and the result
     yield answer
     view.say_summary(answer.value, whole=False)
     return answer.status

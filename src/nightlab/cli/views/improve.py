@@ -2,7 +2,7 @@
 
 from nightlab.cli.live import activities_only, live_view
 from nightlab.cli.output import say, say_rows
-from nightlab.report.text import details, headline, told_rows
+from nightlab.report.text import answer, details, essentials, told_rows
 from nightlab.study.agent import Told
 from nightlab.study.summary import Summary
 
@@ -11,11 +11,16 @@ running, telling = live_view, activities_only
 
 
 def say_summary(summary: Summary, whole: bool) -> None:
-    for c in summary.candidates if whole else ():
-        reason = "; ".join(filter(None, [c.reason.partition("\n")[0], c.confirmation]))
-        say(f"#{c.number} {c.id} {c.status}: {reason}" + (f" | {c.idea}" if c.idea else ""))
-    say(f"\n{headline(summary)}\n", bold=True)
-    say_rows(details(summary))
+    """Print the result on one screen; with `whole`, every fact and candidate."""
+    first, *rest = answer(summary)
+    say(first, bold=True)
+    say("\n".join([*rest, ""]))
+    say_rows(details(summary) if whole else essentials(summary))
+    if whole and summary.candidates:
+        say("")
+        for c in summary.candidates:
+            reason = "; ".join(filter(None, [c.reason.partition("\n")[0], c.confirmation]))
+            say(f"#{c.number} {c.id} {c.status}: {reason}" + (f" | {c.idea}" if c.idea else ""))
 
 
 def say_told(told: Told, lab_option: str) -> None:

@@ -12,9 +12,9 @@ from nightlab.kinds.explore import rewards, runs
 from nightlab.kinds.explore.records import ThreadOutcome
 from nightlab.kinds.explore.thread import ExplorerReply, Thread
 from nightlab.kinds.explore.world import OpenWorld, stored_plan
-from nightlab.problem.scaffold import vacant
 from nightlab.providers import AllowanceSpent, NoRoute
 from nightlab.study import loop
+from nightlab.study.copies import folder_for
 
 REPLY = "reply.md"
 
@@ -43,7 +43,7 @@ class ToldMove(BaseModel):
 
 def ask(world: OpenWorld, out: Path | None = None) -> AskedMove:
     """Give the agent its open thread, or else a new one."""
-    folder = vacant(out) if out else None
+    folder = folder_for(world.name, world.archive.folder, out) if out else None
     _play(world, _thread(world))
     thread = _thread(world)
     file = (folder or world.archive.folder / "work" / str(thread.row.number)) / REPLY

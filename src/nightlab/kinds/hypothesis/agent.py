@@ -17,6 +17,7 @@ from nightlab.ledger import Ledger
 from nightlab.proposers.brief import diagnostics
 from nightlab.proposers.contract import is_outside
 from nightlab.study import agent
+from nightlab.study.copies import folder_for
 from nightlab.study.session import holding
 from nightlab.study.study import Watcher
 
@@ -43,7 +44,7 @@ def ask(ledger: Ledger, name: str, out: Path | None = None) -> agent.Asked:
     row = _open_to_agents(Entry(ledger, name)).row
     if not row.question:
         return agent.working_copy(_search(ledger, name), out)
-    folder = agent.new_folder(ledger.study_folder(name), out)
+    folder = folder_for(name, ledger.study_folder(name), out)
     write_whole(folder / ANSWER, b"")
     brief = f"{ledger.text(row.question['prompt'])}\n\nWrite your whole answer in {folder / ANSWER}, and `tell` it."
     files = [str(folder / ANSWER)]
