@@ -12,7 +12,7 @@ import pytest
 
 import nightlab
 from nightlab.errors import SandboxError
-from nightlab.sandbox import Job, Limits, Sandbox, View, encode
+from nightlab.sandbox import Job, Limits, Sandbox, View, encode, pack
 from nightlab.sandbox.selfcheck import self_check
 from tests.support.toy import descendants, is_alive, solver, wait_until
 
@@ -242,8 +242,11 @@ def test_a_folder_of_data_can_be_read_and_not_written(kind):
         os.chmod(folder, 0o777)
         Path(folder, "file").write_text("data")
         with Sandbox(kind, view=View(data={"set": Path(folder)})) as sandbox:
-            assert run(sandbox, "return open('/data/set/file').read()").solution == "data"
-            assert "Read-only" in run(sandbox, "open('/data/set/new', 'w')").failure
+            assert run(sandbox, "return open('set/file').read()").solution == "data"
+            arrays = pack([np.memmap(Path(folder, "file"), mode="r")[1:], np.ones(1 << 18)], [Path(folder)])
+            source = "def solve(arrays, *_): return [bytes(arrays[0]).decode(), arrays[1].sum()]"
+            assert sandbox.run(Job({"solver.py": source}, arrays, 0, 20)).solution == ["ata", 1 << 18]
+            assert "Read-only" in run(sandbox, "open('set/new', 'w')").failure
 
 
 def test_a_trial_cannot_signal_the_helper(confined):

@@ -17,7 +17,7 @@ from nightlab.failures import FailureKind
 from nightlab.files import cache_folder, replacing, sha256
 from nightlab.problem import Problem, Program
 from nightlab.problem.environment import version_of
-from nightlab.sandbox import Job, Limits, Run, Sandbox, SandboxKind, View, encode, pinned
+from nightlab.sandbox import Job, Limits, Packed, Run, Sandbox, SandboxKind, View, encode, pinned
 
 BUILD_SECONDS = 300.0
 _WARM_UP_SECONDS = 2.0
@@ -108,7 +108,7 @@ class BuiltFiles(dict[str, str | bytes]):
         self.sources, self.build = sources, build
 
 
-def job_of(problem: Problem, program: Program, instance: bytes, seed: int, time_limit: float) -> Job:
+def job_of(problem: Problem, program: Program, instance: Packed, seed: int, time_limit: float) -> Job:
     """A program's job, without anything that a build makes."""
     sources: dict[str, str | bytes] = {**problem.fixed_files, **program.files}
     imports = [*problem.fixed_libraries, *program.libraries]
@@ -116,7 +116,7 @@ def job_of(problem: Problem, program: Program, instance: bytes, seed: int, time_
 
 
 def build_program(
-    problem: Problem, time_limit: float, kind: SandboxKind, view: View, example: Callable[[], bytes], program: Program
+    problem: Problem, time_limit: float, kind: SandboxKind, view: View, example: Callable[[], Packed], program: Program
 ) -> Build:
     """Compile and warm up a program. `example` gives the instance on which Numba learns the types to compile for."""
     job, limits = job_of(problem, program, encode(None), 0, BUILD_SECONDS), problem.limits

@@ -11,7 +11,7 @@ from nightlab.execute.contract import HERE, Placement, Site, in_turn
 from nightlab.execute.opening import open_executor
 from nightlab.problem import Assessment, Problem, Program
 from nightlab.problem.evaluator import TrialTask
-from nightlab.sandbox import Job, Run, SandboxKind
+from nightlab.sandbox import Job, Packed, Run, SandboxKind
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
         self.load = functools.cache(problem.verifier.load)
         view = replace(problem.view_in(sandbox), hidden=[*problem.folders, *hidden])
 
-        def public_example() -> bytes:
+        def public_example() -> Packed:
             return self.load(example or problem.splits["dev"][0].path).public
 
         build = functools.partial(build_program, problem, time_limit, sandbox, view, public_example)
@@ -113,6 +113,7 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
         return [(name, seed, Result(run, found, site)) for name, seed, run, found in runs]
 
     def _result(self, instance: Path, run: Run, site: Site) -> Result:
+        self._problem.data.require_unchanged()
         if run.failure:
             return Result(run, Assessment("failed", reason=run.failure, failure=run.failure_kind), site)
         return Result(run, self._evaluator.assess(self.load(instance), run), site)

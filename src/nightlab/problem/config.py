@@ -116,6 +116,7 @@ class ProblemConfig(_Table):
     baselines: dict[str, OwnPath] = {}
     editable: OwnPatterns = ["solver.py"]
     include: OwnPatterns = []
+    data: Patterns = []  # files and folders that trials read where they are
     metrics: dict[Annotated[str, AfterValidator(_not_score)], MetricConfig] = {}
     training: TrainingConfig | None = None
     instances: InstancesConfig

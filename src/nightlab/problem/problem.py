@@ -13,10 +13,12 @@ from nightlab.errors import InputError
 from nightlab.files import decode_text, read_text, read_toml
 from nightlab.problem.config import ProblemConfig, Split
 from nightlab.problem.confined import ConfinedModule, looks_drafted
+from nightlab.problem.data_files import DataFiles, data_named
 from nightlab.problem.editable import Editable, matches
 from nightlab.problem.environment import compilers_of, how_to_get, packages_for, require_extra
 from nightlab.problem.evaluator import Evaluator
 from nightlab.problem.instances import Instance, files_at, find_splits, matching_files
+from nightlab.problem.label_guard import LabelGuard
 from nightlab.problem.program import Program
 from nightlab.problem.shared import completed
 from nightlab.problem.verifier import Assessment, Loaded, Verifier
@@ -77,7 +79,7 @@ class Problem:
         self.folders = completed(own, lambda name: BUILTIN / name if name in builtin_names() else None)
         self.folder = self.folders[0]
         self.source = os.fspath(source if source in builtin_names() else own)
-        self.data_folders: dict[str, Path] = {}  # that trials may read, by name
+        self.data_folders: dict[str, Path] = {}  # and single files, that trials may read; by their names there
         self.config = self._read_config()
 
     def _read_config(self) -> ProblemConfig:
@@ -98,6 +100,7 @@ class Problem:
                 f"--metric and --direction are for another tool's task folder. {config.name} is scored by its "
                 "verify.py, in the direction that its problem.toml gives: leave them out."
             )
+        self.data_folders = data_named(self.folder, config.data)
         return config
 
     @property
@@ -124,11 +127,24 @@ class Problem:
         found, missing = self._compilers
         if missing and not self.config.build_for:
             raise InputError(f"This problem is built with {how_to_get(missing[0])}")
-        return View(packages=packages, compilers=found, data=self.data_folders)
+        return View(packages=packages, compilers=found, data=self.data.places)
 
     def view_in(self, sandbox: SandboxKind) -> View:
         """A container has its packages and compilers from its image, so this machine need not have them."""
-        return View(data=self.data_folders) if in_container(sandbox) else self.view
+        if not in_container(sandbox):
+            return self.view
+        self.data.require_readable_by_all()
+        return View(data=self.data.places)
+
+    @cached_property
+    def data(self) -> DataFiles:
+        """What its trials read in place."""
+        data = DataFiles(self.data_folders)
+        if self.config.data:
+            instances = [instance.path for split in self.splits.values() for instance in split]
+            taken = [*self.start.files, *self.fixed_files]
+            data.require_fit(self.folder / "problem.toml", [self.folder / "verify.py", *instances], taken)
+        return data
 
     @cached_property
     def _compilers(self) -> tuple[list[Path], list[str]]:
@@ -164,7 +180,8 @@ class Problem:
     @property
     def limits(self) -> Limits:
         threads = self.config.threads  # each numeric library starts a pool of so many
-        return Limits(self.config.memory_mb, threads, processes=max(self.evaluator.processes, 8 * threads))
+        processes = max(self.evaluator.processes, 8 * threads)
+        return Limits(self.config.memory_mb, threads, processes, mapped_mb=self.data.size >> 20)
 
     @cached_property
     def instructions(self) -> str:
@@ -177,7 +194,10 @@ class Problem:
         drafted = looks_drafted(self.folder) if self.config.drafted is None else self.config.drafted
         limits = Limits(max(self.config.memory_mb, Limits.memory_mb))
         confined = ConfinedModule(self.folder, self.choices.sandbox, limits) if drafted else None
-        return self.evaluator.verifier_type(self.folder, confined)
+        # A training script is given its arrays, so no file is meant both for it and for the verifier.
+        named = [] if self.config.training else [self.folder / os.path.expanduser(name) for name in self.config.data]
+        guard = LabelGuard(self.folder / "verify.py", [*self.data_folders.values()], [*map(Path.resolve, named)])
+        return self.evaluator.verifier_type(self.folder, confined, guard)
 
     @cached_property
     def sandbox(self) -> Sandbox:

@@ -20,8 +20,9 @@ from nightlab.errors import InputError, NightlabError, VerifierError, explained,
 from nightlab.failures import FailureKind
 from nightlab.files import read_text, replacing, write_whole
 from nightlab.problem.confined import ConfinedModule, RaisedInSandbox
+from nightlab.problem.label_guard import LabelGuard
 from nightlab.problem.program import imported_modules
-from nightlab.sandbox import ChannelError, decode, encode
+from nightlab.sandbox import ChannelError, MappedArray, Packed, decode, pack
 from nightlab.scores import Infeasible, Reference, Score
 
 MAX_SOLUTION_FILE = 64 << 20
@@ -62,16 +63,17 @@ class Assessment:
 class Loaded:
     """An instance, encoded, so that every trial and every scoring gets a copy of its own."""
 
-    whole: bytes
-    public: bytes
-    exam: bytes = b""  # of a training problem: what inference sees
+    whole: Packed
+    public: Packed
+    exam: Packed = b""  # of a training problem: what inference sees
 
 
 class Verifier:
     """A problem's verify.py, in this process unless it is `confined`. Whatever it raises or returns is checked."""
 
-    def __init__(self, folder: Path, confined: ConfinedModule | None = None) -> None:
+    def __init__(self, folder: Path, confined: ConfinedModule | None = None, guard: LabelGuard | None = None) -> None:
         self.path = folder / "verify.py"
+        self._guard = guard or LabelGuard(self.path)
         self.sources = _with_local_imports(self.path)
         self._module = types.ModuleType("verify")
         self._confined = confined
@@ -117,7 +119,8 @@ class Verifier:
     def _faults(self, kind: type[NightlabError], context: str) -> Iterator[None]:
         """Report whatever the user's code raises, with its place."""
         try:
-            yield
+            with self._guard.watching():
+                yield
         except NightlabError:
             raise
         except RaisedInSandbox as error:
@@ -148,14 +151,28 @@ class Verifier:
     def load(self, path: Path) -> Loaded:
         instance = self._read(path, lambda: self._required("load")(path))
         try:
-            whole = encode(instance)
+            kept: list[MappedArray] = []
+            whole = pack(instance, self._guard.data, kept.append)
+            del instance  # its arrays may be large
             if not (public := self._optional("public")):
+                self._guard.check(kept, kept)
                 return Loaded(whole, whole)
             with self._faults(VerifierError, "A bug in the verifier"):
                 shown = public(decode(whole, trusted=True))
-            return Loaded(whole, encode(shown))
+            return Loaded(whole, self._handed(shown, kept))
         except ChannelError as error:
             raise InputError(f"{self.path}: the instance from {path.name} is unusable: {error}.") from error
+
+    def loaded(self, kept_back: object, shown: object) -> Loaded:
+        """An instance from its two parts: what `score` is given, and what the program is."""
+        kept: list[MappedArray] = []
+        return Loaded(pack(kept_back, self._guard.data, kept.append), self._handed(shown, kept))
+
+    def _handed(self, shown: object, kept: list[MappedArray]) -> Packed:
+        handed: list[MappedArray] = []
+        packed = pack(shown, self._guard.data, handed.append)
+        self._guard.check(kept, handed)
+        return packed
 
     def assess(self, instance: Loaded, solution: object) -> Assessment:
         try:
@@ -164,6 +181,7 @@ class Verifier:
                     result = self._required("score")(decode(instance.whole, trusted=True), solution)
                 except Infeasible as error:
                     return Assessment("infeasible", reason=f"infeasible: {error}"[:_MAX_TEXT])
+                self._guard.check()
                 return _assessment(result if isinstance(result, Score) else Score(result))
         except VerifierError as error:
             return Assessment("verifier_error", reason=str(error))

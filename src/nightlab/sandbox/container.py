@@ -88,7 +88,7 @@ class Container:
             self._ready = True
         self._send(frames.ORDER_WITH_LINE if respond else frames.ORDER, request.order)
         self._send(frames.FILE, request.job)
-        self._send(frames.FILE, request.instance)
+        self._send(frames.FILE, request.instance[:])
         kind, data = self._receive(frames.QUESTION, frames.ENDING)
         while respond and kind == frames.QUESTION:
             try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from nightlab.failures import FailureKind
+from nightlab.sandbox.packing import Packed
 
 Respond = Callable[[Any], object]  # answers the questions of a running job
 OUTPUT_KEPT = 2000
@@ -19,6 +20,7 @@ class Limits:
     processes: int = 64  # threads count too
     output_mb: int = 8
     scratch_mb: int = 256
+    mapped_mb: int = 0  # the problem's data, which may be mapped and does not count as memory
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Job:
     """Files to run in a sandbox, with their input and time limit."""
 
     files: Mapping[str, str | bytes]
-    instance: bytes  # from `encode`
+    instance: Packed  # from `encode` or `pack`
     seed: int
     time_limit: float
     imports: Sequence[str] = ()  # libraries to load before the clock starts
@@ -61,7 +63,7 @@ class Request(NamedTuple):
 
     order: bytes  # all that the helper itself reads
     job: bytes
-    instance: bytes
+    instance: Packed
     time_limit: float
 
 

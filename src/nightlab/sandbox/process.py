@@ -20,6 +20,7 @@ from nightlab.sandbox import gpus
 from nightlab.sandbox._guest import channel
 from nightlab.sandbox._guest.line import MAX_QUESTION, DriverLine
 from nightlab.sandbox.job import OUTPUT_KEPT, Limits, Remains, Request, Respond
+from nightlab.sandbox.packing import Packed, PackedFile
 from nightlab.sandbox.view import DATA, PYTHON, View
 
 _NOBODY = 65534
@@ -98,7 +99,7 @@ class Process:
             self._ready = True
         with (
             _memory_file(request.job) as job,
-            _memory_file(request.instance) as instance,
+            _file_with(request.instance) as instance,
             _memory_file() as mailbox,
             _memory_file() as output,
             _answering(respond) if respond else contextlib.nullcontext() as line,
@@ -190,6 +191,10 @@ def _memory_file(content: bytes = b"") -> IO[bytes]:
     file.write(content)
     file.flush()
     return file
+
+
+def _file_with(value: Packed) -> contextlib.AbstractContextManager[IO[bytes] | PackedFile]:
+    return _memory_file(value) if isinstance(value, bytes) else contextlib.nullcontext(value)
 
 
 def _tail(file: IO[bytes]) -> str:

@@ -16,7 +16,7 @@ from nightlab.sandbox.engine import Engine
 from nightlab.sandbox.job import Job, Limits, Remains, Request, Respond, Run
 from nightlab.sandbox.kinds import SandboxKind, in_container
 from nightlab.sandbox.process import Process
-from nightlab.sandbox.view import View
+from nightlab.sandbox.view import DATA, View
 
 _layout = functools.lru_cache(64)(imports.layout)
 _SOCKET_REFUSED = re.compile(r'socket\.py", line \d+, in __init__\n(.*\n){0,2}PermissionError')
@@ -44,6 +44,8 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         gpu: int | None = None,
     ) -> None:
         self._limits = limits
+        mounts = kind != "none"
+        self._data = [(name, str(at), f"{DATA}/{name}" if mounts else str(at)) for name, at in view.data.items()]
         self._host = (
             Container(Engine(kind), limits, cores, view, gpu)
             if in_container(kind)
@@ -60,7 +62,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             name: data if isinstance(data, str) else np.frombuffer(data, np.uint8) for name, data in job.files.items()
         }
         described = {**vars(job), "files": list(files.items()), "instance": None, "line": respond is not None}
-        described["layout"] = _layout(frozenset(files))
+        described |= {"layout": _layout(frozenset(files)), "data": self._data}
         warm = [NUMPY, *job.warm] if respond or _may_use_numpy(job) else job.warm
         seconds = min(job.time_limit, job.deadline or job.time_limit)
         order = " ".join([repr(float(seconds)), *warm]).encode()

@@ -46,7 +46,7 @@ class View:
     hidden: Sequence[Path] = ()  # kept out of sight even if they lie among the installed libraries
     packages: Path | None = None  # a problem's own, found before nightlab's
     compilers: Sequence[Path] = ()  # shown with their libraries, wherever they are installed
-    data: Mapping[str, Path] = field(default_factory=dict)  # folders to read, each shown as /data/NAME
+    data: Mapping[str, Path] = field(default_factory=dict)  # to read; each is linked into a trial's folder, by name
     overlay: Overlay | None = None
     shown: Sequence[Path] = ()  # the user's toolchains, without an overlay
     variables: Mapping[str, str] = field(default_factory=dict)  # that those need

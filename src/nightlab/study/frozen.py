@@ -18,12 +18,12 @@ from nightlab.problem import Instance, Problem, Program
 from nightlab.problem.editable import Editable
 from nightlab.problem.environment import version_of, versions_in
 from nightlab.problem.program import imported_modules
+from nightlab.problem.reads import imported_files, is_shared_code
 from nightlab.sandbox import SandboxKind, gpus, in_container, pinned
-from nightlab.study.reads import imported_files, is_shared_code
 from nightlab.study.settings import SCORE
 
 VERIFIER, START, SHARED_CODE = "the verifier (", "the start program (", "nightlab's module "  # how some names begin
-METRIC, INCLUDED = "the metric", "the included file "
+METRIC, INCLUDED, DATA = "the metric", "the included file ", "the data ("
 
 
 class InputChange(BaseModel, frozen=True):
@@ -113,15 +113,15 @@ def describe(problem: Problem, probe: list[str], sandbox: SandboxKind) -> Frozen
 def inputs_of(problem: Problem) -> dict[str, str]:
     """Each limit's value and each file's SHA-256."""
     # Without defaults, so that a field which a later release adds is no change.
-    limits = problem.config.model_dump(
-        exclude_defaults=True, exclude={"name", "description", "instances", "editable", "include", "baselines", "extra"}
-    )
+    no_limits = {"name", "description", "instances", "editable", "include", "data", "baselines", "extra"}
+    limits = problem.config.model_dump(exclude_defaults=True, exclude=no_limits)
     inputs = {f"problem.toml: {field}": str(value) for field, value in limits.items()}
     inputs |= {METRIC: problem.metric} if problem.metric else {}
     inputs |= problem.further_inputs
     inputs |= {f"{VERIFIER}{name})": digest for name, digest in verifier_digests(problem).items()}
     inputs |= {f"{START}{name})": sha256(text) for name, text in problem.start.files.items()}
     inputs |= {f"{INCLUDED}{name}": sha256(content) for name, content in problem.fixed_files.items()}
+    inputs |= {f"{DATA}{name})": digest for name, digest in problem.data.digests.items()}
     for split, instances in problem.splits.items():
         inputs |= {f"the {split} instance {instance.name}": instance.digest for instance in instances}
     for module, path in sorted(imported_files(problem.verifier.sources.values()).items()):

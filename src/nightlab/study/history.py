@@ -10,7 +10,7 @@ from nightlab.files import decode_text, read_text, sha256
 from nightlab.ledger import Ledger, StudyRow
 from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Problem, Program, builtin_names
-from nightlab.study.frozen import INCLUDED, METRIC, SHARED_CODE, VERIFIER, differences, inputs_of, some_of
+from nightlab.study.frozen import DATA, INCLUDED, METRIC, SHARED_CODE, VERIFIER, differences, inputs_of, some_of
 from nightlab.study.inputs import confirmed_at, kept_files, source_of
 from nightlab.study.kept import Stamp
 from nightlab.study.study import KIND, Study
@@ -121,7 +121,7 @@ def _changes(study: Study, problem: Problem) -> list[str]:
     def matters(name: str) -> bool:
         if name.startswith(VERIFIER):
             return not is_built_in and not _same_code(study, problem, name[len(VERIFIER) : -1], then.get(name))
-        if name.startswith(("the dev instance ", "the confirm instance ", METRIC)):
+        if name.startswith(("the dev instance ", "the confirm instance ", METRIC, DATA)):
             return name in then
         if name.startswith(INCLUDED):
             with contextlib.suppress(InputError):

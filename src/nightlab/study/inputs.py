@@ -13,11 +13,11 @@ from nightlab.errors import InputError, NightlabError
 from nightlab.files import read_text
 from nightlab.ledger import Ledger
 from nightlab.problem import Problem, builtin_names
+from nightlab.problem.reads import Watch, imported_files, is_installed
 from nightlab.sandbox import SandboxKind
 from nightlab.study.finding import find_problem, places_of
-from nightlab.study.frozen import START, VERIFIER, Frozen, describe, dev_instances, differences, some_of
+from nightlab.study.frozen import DATA, START, VERIFIER, Frozen, describe, dev_instances, differences, some_of
 from nightlab.study.kept import KeptFiles, Stamp, can_keep, edited_files, keep, open_copy
-from nightlab.study.reads import Watch, imported_files, is_installed
 
 if TYPE_CHECKING:
     from nightlab.study.study import Study
@@ -43,10 +43,8 @@ def problem_of(study: "Study") -> Problem:
     _check_watched_files(study)
     reads = _ReadLog(study, problem)
     weakref.finalize(problem, Watch(problem.origins[0], reads.add).close)
-    used = [*imported_files(problem.verifier.sources.values()).values()]
-    for path in (*used, *(path for folder in problem.data_folders.values() for path in (folder, *folder.rglob("*")))):
-        if path.is_file():
-            reads.add(path)
+    for path in imported_files(problem.verifier.sources.values()).values():
+        reads.add(path)
     _record(study, describe(problem, study.settings.probe, study.settings.sandbox))
     if pending := [what for change in study.frozen.changes if not change.set_aside for what in change.what]:
         why = some_of(pending)
@@ -158,6 +156,9 @@ def input_changes(study: "Study") -> list[str]:
 
 def _record(study: "Study", now: Frozen) -> None:
     """A library that was not recorded before, or that a newer nightlab no longer records, is no change."""
+    data = {name: digest for name, digest in now.inputs.items() if name.startswith(DATA)}
+    if data and not any(name.startswith(DATA) for name in study.frozen.inputs):  # it was among the watched files
+        _update(study, inputs=study.frozen.inputs | data)
     before = study.frozen
     shared = before.environment.keys() & now.environment.keys()
     machine = differences(*({n: v for n, v in side.environment.items() if n in shared} for side in (before, now)))
@@ -192,6 +193,7 @@ class _ReadLog:
     def __init__(self, study: "Study", problem: Problem) -> None:
         self._study = weakref.proxy(study)  # or the watch would keep the study, and with it the copy, for ever
         self._folder, self._root = problem.folder, problem.origins[0]
+        self._data = [*problem.data_folders.values()]
         self._kept = kept_files(study)
         self._stamps = dict(self._kept.watched)
 
@@ -202,7 +204,7 @@ class _ReadLog:
             if name in kept.files and name not in kept.needed:
                 self._save(data=[*kept.data, name])
             return
-        if is_installed(real):
+        if is_installed(real) or any(map(real.is_relative_to, self._data)):  # data is among the inputs, by hash
             return
         before = self._stamps.get(str(real))
         now = Stamp.of(real, before)

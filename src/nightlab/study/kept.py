@@ -20,8 +20,9 @@ from nightlab.files import cache_folder, read_text, sha256
 from nightlab.ledger import Ledger
 from nightlab.problem import Instance, Problem, Split, open_problem
 from nightlab.problem.instances import files_at, is_tool_folder
+from nightlab.problem.reads import Watch, forget_modules, imported_files, is_installed
+from nightlab.problem.shared import SHARED
 from nightlab.problem.tree import SECRET_NAMES, SECRET_TEXT
-from nightlab.study.reads import Watch, forget_modules, imported_files, is_installed
 
 _SPARE_BYTES, _SPARE_FILES = 64 << 20, 2000  # for files that the problem is not known to need
 _SETTINGS = ("problem.toml", "program.md", "data.toml")
@@ -114,10 +115,12 @@ def keep(problem: Problem, ledger: Ledger) -> KeptFiles:
     for baseline, place in problem.config.baselines.items():
         named |= {Path(place, name).as_posix() for name in problem.baseline(baseline).files}
     named = {name for name in named if (folder / name).is_file()}
-    read = {_name_of(path, folder) for path in _read_by_verifier(problem) if not _is_secret(path)}
+    data = [*problem.data.places.values()]
+    opened = [path for path in _read_by_verifier(problem) if not any(map(path.resolve().is_relative_to, data))]
+    read = {_name_of(path, folder) for path in opened if not _is_secret(path)}
     needed = named | {name for name in read if not name.startswith(DOWNLOADED)}
 
-    others, linked = _walk(folder, {*problem.data_folders.values(), ledger.folder})
+    others, linked = _walk(folder, {*data, ledger.folder})
     spare: list[str] = []
     room = _SPARE_BYTES
     for name in sorted(others - needed, key=lambda name: ((folder / name).stat().st_size, name)):
@@ -161,6 +164,8 @@ def open_copy(kept: KeptFiles, ledger: Ledger, opener: Callable[[Path], Problem]
             _link_the_rest(kept, folder, Path(source))
             if _INSTRUCTIONS in kept.files and os.path.isfile(Path(source, _INSTRUCTIONS)):
                 shutil.copyfile(Path(source, _INSTRUCTIONS), folder / _INSTRUCTIONS)
+        elif kept.linked:  # a built-in problem's data
+            _link_the_rest(kept, folder, open_problem(source).folder)
         forget_modules(os.path.normpath(Path(place, name)) for place in (kept.place, source) for name in kept.data)
         problem = opener(folder)
         weakref.finalize(problem, resources.pop_all().close)
@@ -266,7 +271,8 @@ def _link_the_rest(kept: KeptFiles, folder: Path, original: Path) -> None:
     """Whatever was not kept, in the folder or around it, is reached through a link to the user's own."""
     for name in kept.linked:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        _link(folder / name, original / name)
+        is_shared = not (original / name).exists() and (original / SHARED).exists()
+        _link(folder / name, Path(kept.place if is_shared else original, name))
     depth = len(Path(kept.place).parents)
     for ours, theirs in zip(folder.parents[:depth], original.parents, strict=False):
         for name in glob.glob("*", root_dir=theirs, include_hidden=True):

@@ -34,7 +34,7 @@ class RepositoryProblem(Problem):
     def _read_config(self) -> ProblemConfig:
         self.spec = spec = RepositorySpec.model_validate_json((self.folder / SPEC).read_bytes())
         self.notices, self.metric = spec.notices, spec.metric
-        self.data_folders = {str(number): path for number, path in enumerate(spec.data)}
+        self.data_folders = {os.path.relpath(path, spec.root): path for path in spec.data}
         return ProblemConfig(
             name=spec.root.name[:100],
             direction=spec.direction,

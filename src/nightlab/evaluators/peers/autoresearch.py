@@ -54,7 +54,7 @@ class AutoresearchProblem(PeerProblem):
         has_budget = 0 < seconds <= MAX_TIME_LIMIT
         self.allowance = max(seconds, 60.0) if has_budget else 0.0
         if (data := (self.folder / os.path.expanduser(settings.data)).resolve()).is_dir():
-            self.data_folders["autoresearch"] = data
+            self.data_folders[".cache/autoresearch"] = data
         self.needs_gpu = 'torch.device("cuda")' in self._sources[TRAIN] and "is_available" not in self._sources[TRAIN]
         needs = read_toml(project, _PyProject).dependencies if project.exists() else []
         return ProblemConfig(
@@ -101,8 +101,7 @@ class AutoresearchProblem(PeerProblem):
             report = any(any((self.folder / folder).glob(".nightlab-*.json")) for folder in path.parents[:-1])
             return name == TRAIN or path.suffix in _RESULTS or path.name == "results.tsv" or report
 
-        places = [str(place) for name, real in self.data_folders.items() for place in (f"/data/{name}", real)]
-        task = {"metric": self.metric, "allowance": self.allowance, "data": places}
+        task = {"metric": self.metric, "allowance": self.allowance}
         harness = {ENTRY: (GUEST / "autoresearch.py").read_bytes(), "_nightlab_task.json": json.dumps(task).encode()}
         return task_files(self.folder, left_out) | harness
 

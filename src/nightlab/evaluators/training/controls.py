@@ -17,7 +17,7 @@ from nightlab.evaluators.training.runs import Arrays
 from nightlab.evaluators.training.supervisor import Regime
 from nightlab.problem import Assessment
 from nightlab.problem.evaluator import Control, TrialTask
-from nightlab.sandbox import Job, Run, decode, encode
+from nightlab.sandbox import Job, Run, decode, pack
 
 # A small network may point the right way by luck, so a score has survived only if it does so every time.
 _REDRAWS, _SHUFFLES = 6, 8
@@ -110,7 +110,7 @@ def run_controls(
         return
     data = decode(job.instance, trusted=True)
     for seed in range(job.seed, job.seed + _SHUFFLES):
-        shuffled = encode(data | {"labels": _dealt(data["labels"], np.random.default_rng(seed))})
+        shuffled = pack(data | {"labels": _dealt(data["labels"], np.random.default_rng(seed))})
         run = execute(functools.partial(runs.train, replace(job, instance=shuffled, seed=seed), regime, exam))
         found = None if run.failure else _lift(run.snapshots[-1].outputs, score)
         yield SHUFFLED, seed, run, _assessment(run, found, {})

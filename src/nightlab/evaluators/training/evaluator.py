@@ -34,7 +34,7 @@ class TrainingVerifier(Verifier):
             probe = {name: values[:PROBE_ROWS] for name, values in train["inputs"].items()}
             rest = {key: value for key, value in instance.items() if key != "train"}
             exam = {"inputs": instance["test"]["inputs"], "probe": probe, "outputs": list(train["labels"])}
-            loaded = Loaded(encode(rest), encode(train))
+            loaded = self.loaded(rest, train)
             exam["causality"] = causality_checks(instance, lambda outputs: self.assess(loaded, outputs).score)
             return replace(loaded, exam=encode(exam))
         except ChannelError as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nightlab.errors import SandboxError
 from nightlab.files import sha256
+from nightlab.problem.data_files import DataFiles
 from nightlab.problem.environment import packages_for, requirements_of_extra, version_of, versions_in
 from nightlab.sandbox import Limits, SandboxKind, View, in_container
 from nightlab.sandbox.selfcheck import self_check
@@ -63,12 +64,8 @@ def _inventory(view: View, libraries: Sequence[str]) -> dict[str, str]:
     found = {package.name: package.version.partition("+")[0] for package in installed}  # torch's +cpu is the device's
     found |= versions_in(view.packages) if view.packages else {}
     found |= {str(compiler): version_of(compiler) for compiler in view.compilers if compiler.exists()}
-    return found | {f"the folder {folder}": _listing(folder) for folder in view.data.values() if folder.is_dir()}
-
-
-def _listing(folder: Path) -> str:
-    files = sorted((str(path.relative_to(folder)), path.stat().st_size) for path in folder.rglob("*") if path.is_file())
-    return f"{len(files)} files ({sha256(repr(files))[:8]} by name and size)"
+    digests = DataFiles(view.data).digests
+    return found | {f"the data {view.data[name]}": f"SHA-256 {digest[:16]}" for name, digest in digests.items()}
 
 
 @functools.cache

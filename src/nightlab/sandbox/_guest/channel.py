@@ -3,18 +3,23 @@
 The solver's side writes into a *mailbox*, a file that the driver reads once the trial is dead. Solutions go
 into two slots in turn, and a header names the last complete one, so a kill at any moment leaves a whole
 solution. Whatever is read from a mailbox may have been forged.
+
+On the way in, an array may instead be given by its place in a file, to be mapped: see sandbox/packing.py.
 """
 
 import json
 import math
+import mmap
 import os
 import re
 import struct
+from collections.abc import Callable
 from typing import Any
 
 MAX_JSON = 8 << 20
 MAX_SOLUTION = 64 << 20
 MAX_TEXT = 4000
+LARGE = 1 << 20  # from so many bytes on, an instance is mapped and not read
 
 _LENGTH = struct.Struct("<Q")
 _HEADER = struct.Struct("<QQ")  # slot, length
@@ -36,12 +41,21 @@ def encode(value: object) -> bytes:
     """The bytes that stand for a value. Raises ChannelError for one that may not cross."""
     arrays: list[bytes] = []
 
+    def describe(array: Any) -> list[Any]:
+        arrays.append(array.tobytes())
+        return [array.dtype.str, array.shape]
+
+    return b"".join([head_of(value, describe), *arrays])
+
+
+def head_of(value: object, describe: Callable[[Any], list[Any]]) -> bytes:
+    """A value's JSON with its length, where each array stands as `describe` says."""
+
     def plain(item: object) -> object:
         import numpy as np
 
         if isinstance(item, np.ndarray) and item.dtype.str in _DTYPES:
-            arrays.append(item.tobytes())
-            return {_ARRAY: [item.dtype.str, item.shape]}
+            return {_ARRAY: describe(item)}
         if isinstance(item, np.generic) and item.dtype.str in _DTYPES:
             return item.item()
         kind = f"an array of {item.dtype}" if isinstance(item, np.ndarray) else f"a {type(item).__name__}"
@@ -51,17 +65,40 @@ def encode(value: object) -> bytes:
         text = json.dumps(value, default=plain, separators=(",", ":")).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise ChannelError(f"only JSON values and numeric NumPy arrays are allowed, but {error}") from None
-    return b"".join([_LENGTH.pack(len(text)), text, *arrays])
+    return _LENGTH.pack(len(text)) + text
 
 
-def has_arrays(data: bytes) -> bool:
+def aligned(position: int) -> int:
+    """The next place after this one at which a mapped array may start."""
+    return (position | 63) + 1
+
+
+def has_arrays(data: bytes | mmap.mmap) -> bool:
     """Whether reading these bytes takes NumPy."""
     return bool(len(data) > _LENGTH.size + _LENGTH.unpack_from(data)[0])
 
 
-def decode(data: bytes, *, trusted: bool = False) -> Any:
+def _map_data(path: str) -> Any:
+    import numpy as np
+
+    whole = np.memmap(path, mode="r")
+    vars(whole)["is_data"] = True  # so that its arrays are referred to again when they are packed
+    return whole
+
+
+def decode(data: bytes | mmap.mmap, *, trusted: bool = False, map_data: Callable[[str], Any] = _map_data) -> Any:
     """The value in `data`. Unless `trusted`, its size is limited and every number must be finite."""
     position = 0
+    files: dict[str | None, Any] = {}
+    if fileno := getattr(data, "fileno", None):  # pages of its own, which cost nothing until they are written to
+        data = mmap.mmap(fileno(), 0, access=mmap.ACCESS_COPY)
+
+    def mapped(dtype: str, shape: list[int], path: str | None, offset: int, strides: list[int] | None) -> object:
+        import numpy as np
+
+        if path not in files:
+            files[path] = map_data(path) if path else bytearray(data) if isinstance(data, bytes) else data
+        return np.ndarray(shape, dtype, files[path], offset if path else aligned(position) + offset, strides)
 
     def number(text: str) -> float:
         if not math.isfinite(value := float(text)):
@@ -72,6 +109,8 @@ def decode(data: bytes, *, trusted: bool = False) -> Any:
         nonlocal position
         if _ARRAY not in item:
             return item
+        if trusted and len(item[_ARRAY]) > 2:
+            return mapped(*item[_ARRAY])
         import numpy as np
 
         dtype, shape = item[_ARRAY]

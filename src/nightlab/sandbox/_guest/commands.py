@@ -35,7 +35,8 @@ def products(given: Collection[str]) -> dict[str, Any]:
     for folder, folders, names in os.walk("."):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "incremental"]
         for path in (os.path.normpath(os.path.join(folder, name)) for name in names):
-            if path not in given and os.path.isfile(path) and not path.endswith(_INTERMEDIATE):
+            is_data = os.path.islink(path) and not os.path.realpath(path).startswith(os.getcwd() + os.sep)
+            if path not in given and os.path.isfile(path) and not is_data and not path.endswith(_INTERMEDIATE):
                 made[path] = np.fromfile(path, np.uint8)
     return made
 

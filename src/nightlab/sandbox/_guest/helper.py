@@ -84,8 +84,9 @@ class Helper:
             rlimits[resource.RLIMIT_NPROC] = self.settings["processes"] + 2
             rlimits[resource.RLIMIT_NOFILE] = 8192 if self._mounts else 512
         if self.confined and not self.settings["gpu"]:  # CUDA maps far more than it uses
-            rlimits[resource.RLIMIT_DATA] = self.memory + _statm("self")[5] * _PAGE
-            rlimits[resource.RLIMIT_AS] = 2 * self.memory + (8 << 30)
+            mapped = self.settings["mapped_mb"] << 20
+            rlimits[resource.RLIMIT_DATA] = self.memory + mapped + _statm("self")[5] * _PAGE
+            rlimits[resource.RLIMIT_AS] = 2 * (self.memory + mapped) + (8 << 30)
         for limit, value in rlimits.items():
             if (hard := resource.getrlimit(limit)[1]) != resource.RLIM_INFINITY:
                 rlimits[limit] = min(value, hard)
@@ -217,7 +218,7 @@ class Helper:
     def _over_memory(self, deadline: float) -> bool:
         pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
         # Resident size is cheap to read but counts a page once for each process that shares it.
-        if sum(map(_resident, pids)) <= self.memory:
+        if sum(map(_resident, pids)) <= self.memory or sum(map(_resident_but_for_files, pids)) <= self.memory:
             return False
         return sum(_share(pid) for pid in pids if time.monotonic() < deadline) > self.memory
 
@@ -248,10 +249,20 @@ def _resident(pid: str) -> int:
         return 0
 
 
+def _resident_but_for_files(pid: str) -> int:
+    """The pages of mapped files, such as the problem's data, are the system's to drop."""
+    return _bytes_in(pid, "status", (b"RssAnon:", b"RssShmem:"))
+
+
 def _share(pid: str) -> int:
+    return _bytes_in(pid, "smaps_rollup", (b"Pss_Anon:", b"Pss_Shmem:"))
+
+
+def _bytes_in(pid: str, table: str, rows: tuple[bytes, ...]) -> int:
     try:
-        with open(f"/proc/{pid}/smaps_rollup", "rb") as file:
-            return sum(int(line.split()[1]) << 10 for line in file if line.startswith(b"Pss:"))
+        with open(f"/proc/{pid}/{table}", "rb") as file:
+            sizes = [int(line.split()[1]) << 10 for line in file if line.startswith(rows)]
+        return sum(sizes) if sizes else _resident(pid)
     except OSError:
         return _resident(pid)
 

@@ -15,11 +15,11 @@ import sys
 import time
 import traceback
 import types
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from . import channel, commands, imports, jit, workspace
+from . import channel, commands, data_files, imports, jit, workspace
 from .line import DriverLine
 
 NOT_CONFINED = 125  # exit status; it means this only before the clock has started
@@ -119,16 +119,16 @@ def _take_job() -> None:
         os.close(fd)
 
 
-def _read(fd: int) -> Any:
-    data = b""
-    while part := os.pread(fd, os.lseek(fd, 0, os.SEEK_END) - len(data), len(data)):
-        data += part
+def _read(fd: int, data: Sequence[Sequence[str]] = ()) -> Any:
+    size = os.fstat(fd).st_size
+    content = data_files.map_privately(fd) if size >= channel.LARGE else os.pread(fd, size, 0)
     os.close(fd)
-    return channel.decode(data, trusted=True)
+    return channel.decode(content, trusted=True, map_data=lambda path: data_files.map_data(path, data))
 
 
 def _solve(mailbox: channel.Mailbox, scratch: str) -> None:
-    job, instance = _read(_JOB), _read(_INSTANCE)
+    job = _read(_JOB)
+    instance = _read(_INSTANCE, job["data"])
     layout = job["layout"]
     imports.preload(job["imports"], layout["withheld"])  # no file of the candidate exists yet
     if "numba" in job["imports"] and "numba" in sys.modules:
@@ -141,6 +141,7 @@ def _solve(mailbox: channel.Mailbox, scratch: str) -> None:
         vars(outside)["call"] = DriverLine(lambda count: os.read(_LINE, count), lambda data: os.write(_LINE, data)).call
     files = dict(job["files"])
     _write(files)
+    data_files.link(job["data"])
 
     def save_products() -> None:
         mailbox.put(commands.products(files))

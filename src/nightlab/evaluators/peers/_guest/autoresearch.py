@@ -33,9 +33,6 @@ def reseed(seed: int) -> None:
 def solve(instance: None, seed: int, time_limit: float) -> dict[str, Any]:
     """The figures that the script printed."""
     task = json.loads(Path("_nightlab_task.json").read_text())
-    if data := next(filter(os.path.isdir, task["data"]), None):
-        (Path.home() / ".cache").mkdir(exist_ok=True)
-        (Path.home() / ".cache" / "autoresearch").symlink_to(data)
     os.environ["USER"] = "trial"  # torch.compile names its cache after it
     if task["allowance"]:
         vars(importlib.import_module("prepare"))["TIME_BUDGET"] = time_limit - task["allowance"]

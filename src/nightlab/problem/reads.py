@@ -18,7 +18,7 @@ from nightlab.problem.program import imported_modules
 _OWN = Path(__file__).resolve().parents[1]
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/bin", "/usr/bin", "/lib", "/usr/lib", "/usr/share")
 _EVENTS = {"open", "sqlite3.connect", "ctypes.dlopen", "subprocess.Popen", "tempfile.mkstemp", "tempfile.mkdtemp"}
-_WATCHES: dict[str, "Watch"] = {}  # by the folder of the code that is watched
+_WATCHES: list["Watch"] = []
 _HANDLING = threading.local()
 _install_hook = functools.cache(sys.addaudithook)  # once, since a hook cannot be removed
 
@@ -30,16 +30,17 @@ class Watch:
         self._prefix, self._on_read = f"{folder}{os.sep}", on_read
         self._made: set[Path] = set()
         _install_hook(_hook)
-        _WATCHES[self._prefix] = self
+        _WATCHES.append(self)
 
     def close(self) -> None:
         """Stop watching."""
-        _WATCHES.pop(self._prefix, None)
+        with contextlib.suppress(ValueError):
+            _WATCHES.remove(self)
 
     def _saw(self, event: str, arguments: tuple[Any, ...]) -> None:
         names = arguments[1] if event == "subprocess.Popen" and isinstance(arguments[1], list) else arguments[:1]
         paths = [Path(os.path.abspath(os.fsdecode(n))) for n in names if isinstance(n, str | bytes | os.PathLike)]
-        if event.startswith("tempfile.") or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        if event.startswith("tempfile.") or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT)):
             self._made.update(paths)
             return
         for path in paths:
@@ -87,19 +88,17 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         return
     _HANDLING.now = True
     try:
-        if watch := _watch_of_caller():
+        for watch in _watches_of_caller():
             watch._saw(event, arguments)
     finally:
         _HANDLING.now = False
 
 
-def _watch_of_caller() -> Watch | None:
-    watches = list(_WATCHES.items())
+def _watches_of_caller() -> list[Watch]:
+    watches = list(_WATCHES)
     frame: FrameType | None = sys._getframe()
     while frame:
-        file = frame.f_code.co_filename
-        for prefix, watch in watches:
-            if file.startswith(prefix):
-                return watch
+        if found := [watch for watch in watches if frame.f_code.co_filename.startswith(watch._prefix)]:
+            return found
         frame = frame.f_back
-    return None
+    return []
