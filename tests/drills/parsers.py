@@ -17,6 +17,7 @@ from nightlab.proposers.edits import InvalidReply
 from nightlab.proposers.marks import Range, read_marks
 from nightlab.proposers.replies import idea_of, read_reply
 from nightlab.sandbox import ChannelError, decode, encode
+from tests.library.problems.test_constructions import SOLVED
 from tests.library.problems.test_miplib import MPS
 from tests.library.problems.test_pglib_opf import CASE
 from tests.support import explorer
@@ -63,6 +64,7 @@ _SOLVED = {
     "miplib_open": (("a.mps", MPS), "=obj= 99\nx 3\ny 1.5\n"),
     "pglib_opf": (("a.m", CASE), CASE),
     "tsp": (("a.tsp", _TSP), [0, 2, 1]),
+    **{name: (("a.txt", f"{size}\n"), json.dumps(solution)) for name, (size, solution, _) in SOLVED.items()},
 }
 
 
