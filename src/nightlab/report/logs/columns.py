@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from nightlab.report.logs.numbers import MULTIPLES, is_missing
+from nightlab.library.formats.cell_numbers import MULTIPLES, is_missing
 from nightlab.scores import direction_of
 
 # For each job, the names that may have it, the likeliest first.

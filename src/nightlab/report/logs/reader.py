@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nightlab.errors import InputError
 from nightlab.files import read_text
+from nightlab.library.formats.cell_numbers import decimal_mark, is_missing, looks_numeric, read_number
 from nightlab.report.experiments import BETTER, Direction, Experiment, Results, Role
 from nightlab.report.logs.columns import (
     CRASH,
@@ -21,7 +22,6 @@ from nightlab.report.logs.columns import (
     status_of,
 )
 from nightlab.report.logs.json_lines import is_json_lines, read_json_lines
-from nightlab.report.logs.numbers import decimal_mark, is_missing, looks_numeric, read_number
 from nightlab.report.logs.seeds import with_noise
 from nightlab.report.logs.table import Table, read_table
 from nightlab.scores import direction_of, read_direction

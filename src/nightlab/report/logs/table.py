@@ -5,8 +5,8 @@ import csv
 import re
 from dataclasses import dataclass, field
 
+from nightlab.library.formats.cell_numbers import is_missing, looks_numeric
 from nightlab.report.logs.columns import CRASH, DISCARD, KEEP, key, known_names, place_of, status_of
-from nightlab.report.logs.numbers import is_missing, looks_numeric
 
 MAX_COLUMNS = 200
 TOO_WIDE = f"the log has over {MAX_COLUMNS} columns. Keep those that you need"
