@@ -21,7 +21,7 @@ from nightlab.proposers.rebase import rebased
 from nightlab.proposers.replies import read_reply
 from nightlab.study.repository import open_repository
 from tests.support.mornings import dashboard, visitor
-from tests.support.repository import COMMANDS, FAST, FILES, PATH, SLOW, git, repository, write
+from tests.support.repository import COMMANDS, FAST, FILES, PATH, SLOW, git, repository, run_without_mounts, write
 from tests.support.toy import cli, solver, toy_problem
 
 CODE = "src/sums/__init__.py"
@@ -218,10 +218,15 @@ def test_the_start_is_surveyed_on_as_many_cores_as_a_trial_has():
 def test_data_is_read_only_and_dev_does_not_see_the_confirm_workloads():
     data = write("data", {"seen/n": "1", "held/n": "2"})
     commands = {"bench": f"sh bench.sh {data}/seen/n", "confirm_bench": f"sh bench.sh {data}/held/n"}
-    problem = surveyed({"lib.sh": "cat $1", "bench.sh": ". ./lib.sh"}, data=[data / "seen", data / "held"], **commands)
+    problem = surveyed({"lib.sh": "cat $1", "bench.sh": ". ./lib.sh"}, data=data, **commands)
     assert problem.spec.confirm_output.exactly == "2"
     run = problem.evaluator.shell(problem.start, f"echo 3 > {data}/seen/n; cat {data}/*/n", 5)
     assert run.solution["stdout"] == "1"
+
+
+def test_a_sandbox_that_cannot_mount_unpacks_the_built_tree_for_each_run():
+    problem = run_without_mounts("none", "outside")
+    assert "unseen" not in problem.evaluator.shell(problem.start, "ls", 5).solution["stdout"]
 
 
 def test_the_candidate_wins_over_an_installed_copy(monkeypatch):
@@ -272,7 +277,6 @@ def test_a_problem_folders_champion_is_applied_and_exported_against_the_start():
         ({"bench": COMMANDS["bench"], "metric": "loss"}, "prints no `loss"),
         ({"bench": COMMANDS["bench"], "test": "false"}, "--test fails"),
         ({"bench": "true", "edit": "tests/*.py"}, "may be edited"),
-        ({"bench": "true", "cluster": "local"}, "leave --sandbox and --cluster out|extra"),
         ({"test": "true"}, "goes with --bench"),
     ],
 )

@@ -7,11 +7,13 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 
+import nightlab
 from nightlab.api import worlds
 from nightlab.errors import SandboxError
 from nightlab.execute import Placement, Trial, TrialRunner, builds, connected, open_executor, open_sandbox
@@ -24,6 +26,7 @@ from nightlab.study.races import Races
 from tests.support import explorer
 from tests.support.hypotheses import UPHOLD, proposal, run_scripted
 from tests.support.ray_cluster import Cluster
+from tests.support.repository import write
 from tests.support.toy import descendants, reply, rows, run_replies, solver, statuses, toy_problem, wait_until
 
 
@@ -156,6 +159,25 @@ def test_a_build_travels_unless_the_node_has_another_processor(cluster, monkeypa
     monkeypatch.setattr(builds, "build_target", lambda: 1)
     drivers, nodes = stamps()
     assert len(nodes) == 1 and drivers not in nodes and None not in nodes
+
+
+def test_a_node_gets_a_repositorys_tree_and_builds_for_itself(cluster, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    files = {"lib.sh": "echo cost=5", "bench.sh": ". ./lib.sh; read N < $1; echo $N", "dev": "1", "held": "2"}
+    commands = {"bench": "sh bench.sh dev", "confirm_bench": "sh bench.sh held", "metric": "cost", "direction": "min"}
+    summary = nightlab.run(write("repo", files), model="agent", study="s", cluster=cluster.address, **commands)
+    assert nightlab.tell("s", {"lib.sh": "echo cost=2"}, "Cheaper").status == "champion"
+    assert {trial.label for trial in rows("trials") if not trial.node} <= {"tool/profile"}
+    (sent,) = Path(cluster.folder).glob("session_2*/nightlab-*/trees/*/files")
+    assert sorted(os.listdir(sent)) == sorted(files)
+
+    problem = open_problem(summary.problem_source)
+    problem.workspace._inventory = (("pytest", "0.1"),)
+    with (
+        TrialRunner(problem, 30, "native", None, [], cluster=cluster.address) as runner,
+        pytest.raises(SandboxError, match=r"No node.*pytest is .*, and the driver's is 0\.1"),
+    ):
+        [*runner.run([Trial(problem.start, problem.splits["dev"][0].path, 0)])]
 
 
 def test_a_hypothesis_is_tested_on_a_node(cluster):

@@ -13,6 +13,7 @@ from nightlab.errors import SandboxError
 from nightlab.sandbox import Job, Sandbox, container, encode, pinned
 from nightlab.sandbox.engine import DEFAULT_IMAGE
 from tests.support.containers import containers, podman
+from tests.support.repository import run_without_mounts
 from tests.support.toy import is_alive, solver, statuses, toy_problem, wait_until
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("engine")]
@@ -28,6 +29,13 @@ def derived(name, change, engine):
     (folder / "Containerfile").write_text(f"FROM {DEFAULT_IMAGE}\n{change}\n")
     podman("build", "--pull=never", f"--tag={name}", folder)
     return f"podman:{name}"
+
+
+def test_a_repository_runs_with_the_images_tools_and_dev_sees_nothing_held_out(engine):
+    problem = run_without_mounts("podman", engine / "outside", engine / "repo")
+    look = f"echo * /data/* {engine}/outside/*; python3 -c 'import sys; print(sys.executable)'"
+    seen = problem.evaluator.shell(problem.start, look, 20).solution["stdout"]
+    assert "outside/seen" in seen and "/usr/local/bin/python3" in seen and "held" not in seen and "unseen" not in seen
 
 
 def test_a_trial_has_no_privilege_no_network_and_none_of_the_engines_variables():

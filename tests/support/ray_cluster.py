@@ -32,14 +32,14 @@ class Cluster:
     """Its head runs no trials. A driver needs `environment`."""
 
     def __init__(self):
-        self._folder = tempfile.mkdtemp(prefix="ray-", dir="/tmp")
+        self.folder = tempfile.mkdtemp(prefix="ray-", dir="/tmp")
         self._nodes = []
         self.environment = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.address = f"127.0.0.1:{port}"
         head = ["--head", f"--port={port}", "--include-dashboard=false", "--disable-usage-stats", "--no-monitor"]
-        self.wait(self._start([*head, f"--temp-dir={self._folder}", "--num-cpus=0"], {}))
+        self.wait(self._start([*head, f"--temp-dir={self.folder}", "--num-cpus=0"], {}))
 
     def add(self, cores=1, machine=None, environment=None, gpus=0):
         """Starts a node, and does not wait for it."""
@@ -50,8 +50,9 @@ class Cluster:
     def _start(self, flags, environment):
         ports = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
         flags = [*flags, *ports, "--node-ip-address=127.0.0.1", f"--object-store-memory={100 << 20}", "--block"]
-        own = QUIET | _WATCHFUL | self.environment | {"RAY_TMPDIR": self._folder, "PYTHONUNBUFFERED": "1"}
-        log = Path(self._folder, f"{len(self._nodes)}.log")
+        own = QUIET | _WATCHFUL | self.environment | {"RAY_TMPDIR": self.folder, "PYTHONUNBUFFERED": "1"}
+        own["NIGHTLAB_CACHE"] = f"{self.folder}/cache"
+        log = Path(self.folder, f"{len(self._nodes)}.log")
         with log.open("w") as file:
             command = [sys.executable, "-c", _RAY_START, "start", *flags]
             node = subprocess.Popen(command, env=os.environ | own | environment, stdout=file, stderr=file, cwd="/")
@@ -80,4 +81,4 @@ class Cluster:
     def __exit__(self, *_):
         for node in reversed(self._nodes):
             self.kill(node)
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import nightlab
+
 SLOW = """import time
 
 
@@ -37,6 +41,32 @@ PATH = os.pathsep.join([os.path.dirname(sys.executable), "/usr/bin", "/bin"])
 def git(folder, *arguments):
     identity = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
     return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def run_without_mounts(kind, outside, root="repo"):
+    """A study in a sandbox that unpacks the tree, with a build, and data inside and outside the repository."""
+    data = write(outside, {"seen": "1", "held": "20"})
+    files = {
+        "build/make": f"#!/bin/sh\npython3 -Sc 'import os; os.remove(\"gone\")'\ncp lib.sh built.sh; cp {data}/seen n",
+        "lib.sh": "COST=5\n",
+        "gone": "",
+        "unseen": "300",
+        "ignored/m": "0",
+        ".gitignore": "ignored\n",
+        "bench.sh": ". ./built.sh; read N < n; read M < ignored/m; read H < $1; read S < $2; test ! -e gone || exit 1\n"
+        'test ! -e left || exit 1; : > left; echo "$PWD cost=$((COST + N + M + H + S))"',
+    }
+    root = write(root, files)
+    (root / "build/make").chmod(0o755)
+    bench = "build/make && sh bench.sh "
+    commands = {"bench": f"{bench} n n", "confirm_bench": f"{bench} {data}/held unseen", "metric": "cost"}
+    data_paths = [data, root / "ignored"]
+    summary = nightlab.run(root, model="agent", study="s", sandbox=kind, data=data_paths, direction="min", **commands)
+    assert summary.start.score == 8
+    told = nightlab.tell("s", {"lib.sh": "COST=2\n"}, "Cheaper")
+    assert (told.status, told.score) == ("champion", 5)
+    assert nightlab.show("s").champion.gain == pytest.approx(3 / 326)
+    return nightlab.problem.open_problem(summary.problem_source)
 
 
 def write(folder, files):

@@ -2,11 +2,13 @@
 
 import os
 import platform
+from pathlib import Path
 
 from pydantic import BaseModel
 
 from nightlab.config import load_config
 from nightlab.errors import InputError, SandboxError
+from nightlab.evaluators.command.needs import is_repository, needs_of
 from nightlab.execute import most_workers
 from nightlab.problem import open_problem
 from nightlab.problem.environment import debian_packages_for, requirements_of_image
@@ -52,11 +54,15 @@ def doctor(sandbox: SandboxKind = "native") -> Diagnosis:
 
 
 def recipe(*problems: str | os.PathLike[str], base: str | None = None) -> str:
-    """A Containerfile with NumPy and SciPy, and with the packages and compilers that these problems need."""
-    configs = [open_problem(os.fspath(problem)).config for problem in problems]
+    """A Containerfile with NumPy, SciPy, and the packages and tools that these problems or repositories need."""
+    repositories = [Path(problem) for problem in problems if is_repository(problem)]
+    configs = [open_problem(os.fspath(problem)).config for problem in problems if Path(problem) not in repositories]
     extras = {config.extra for config in configs if config.extra}
     own = dict.fromkeys(text for config in configs for text in config.requirements)
     compilers = debian_packages_for(" ".join(config.build or "" for config in configs))
+    for root in repositories:
+        programs, packages = needs_of(root)
+        compilers, own = sorted({*compilers, *programs}), own | dict.fromkeys(packages)
     return containerfile(base or DEFAULT_BASE, compilers, requirements_of_image(sorted(extras), list(own)))
 
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata, util
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from filelock import FileLock
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from nightlab.errors import InputError, NightlabError
+from nightlab.errors import InputError, NightlabError, SandboxError
 from nightlab.files import cache_folder, sha256
 
 _DEBIAN_PACKAGES = {"cc": "gcc", "c++": "g++", "clang++": "clang", "rustc": "rustc", "cargo": "cargo"}
@@ -75,6 +75,14 @@ def packages_for(requirements: Sequence[str]) -> Path:
 def versions_in(folder: Path) -> dict[str, str]:
     """The packages in a folder, with their versions."""
     return dict(sorted((package.name, package.version) for package in metadata.distributions(path=[str(folder)])))
+
+
+def require_the_same(found: Mapping[str, str], drivers: Mapping[str, str]) -> None:
+    """Raise unless a cluster's node has each thing that the driver has, in the same version."""
+    differing = {name: it for name, it in drivers.items() if found.get(name) != it}
+    faults = [f"{name} is {found.get(name, 'missing')}, and the driver's is {it}" for name, it in differing.items()]
+    if faults:
+        raise SandboxError("; ".join(faults[:8]))
 
 
 def _compilers_named(command: str) -> list[str]:

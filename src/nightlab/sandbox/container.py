@@ -188,6 +188,7 @@ def _options(engine: str, limits: Limits, view: View, gpu: int | None) -> list[s
         *(f"--tmpfs={folder}:{scratch}" for folder in ("/scratch", "/tmp", "/dev/shm")),
         *("--init=false", "--no-healthcheck", "--workdir=/", "--entrypoint=python3"),
         *(f"--mount={_mount(folder, f'{DATA}/{name}')}" for name, folder in view.data.items()),
+        *(f"--mount={_mount(path, path.as_posix())}" for path in view.shown),
     ]
     if podman:
         options += ["--detach-keys="]  # or it would detach at two bytes that any array may hold

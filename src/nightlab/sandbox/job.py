@@ -21,6 +21,7 @@ class Limits:
     output_mb: int = 8
     scratch_mb: int = 256
     mapped_mb: int = 0  # the problem's data, which may be mapped and does not count as memory
+    usual_mb: int | None = None  # what a cluster sets aside for it, where `memory_mb` is far more than it needs
 
 
 @dataclass(frozen=True)

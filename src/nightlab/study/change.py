@@ -9,7 +9,6 @@ from nightlab.ledger import Ledger
 from nightlab.providers import plan_routing
 from nightlab.providers.addresses import with_addresses
 from nightlab.study.create import Options, checked_settings, items
-from nightlab.study.repository import ONLY_HERE
 from nightlab.study.session import holding
 
 
@@ -35,8 +34,6 @@ def change_study(ledger: Ledger, name: str, options: Options) -> None:
             changes["routing"] = plan_routing(config, names)
         reopens = bool(changes) and "verdict" not in row.state
         if options.get("cluster") and (cluster := checked_cluster(options["cluster"])) != settings.cluster:
-            if row.frozen.get("editable", {}).get("tree"):
-                raise InputError(ONLY_HERE)
             here = min(settings.asked_workers or math.inf, most_workers(1))
             changes |= {"cluster": cluster, "workers": settings.workers if row.status == "finished" else here}
         updates: dict[str, object] = {"settings": checked_settings(dict(settings) | changes).model_dump()}

@@ -1,6 +1,7 @@
 """`nightlab run REPO --bench COMMAND`: from the options and nightlab.toml to a problem."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,8 @@ from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Problem, open_problem, problem_names
 from nightlab.providers import plan_routing
+from nightlab.sandbox import cores_in, pinned
 from nightlab.study.create import Options, items
-
-ONLY_HERE = (
-    "A repository's commands run with this machine's toolchains, in the native sandbox (Linux or WSL 2). "
-    "A container or a cluster's nodes would not have them: leave --sandbox and --cluster out."
-)
 
 
 def repository_options(source: str | os.PathLike[str], options: Options, config: Config) -> RepositoryConfig | None:
@@ -48,8 +45,6 @@ def repository_options(source: str | os.PathLike[str], options: Options, config:
         return None
     if not root.is_dir():
         raise InputError(f"--bench is for a repository, and {source} is no folder.")
-    if options.get("sandbox", "native") != "native" or checked_cluster(options.get("cluster")):
-        raise InputError(ONLY_HERE)
     data = [str(root / os.path.expanduser(path)) for path in table.data]
     try:
         return RepositoryConfig.model_validate(dict(table) | {"data": data} | given)
@@ -63,5 +58,8 @@ def open_repository(source: str | os.PathLike[str], options: Options, config: Co
         return None
     plan_routing(config.models, items(options.get("model")))  # a wrong name should not wait for the builds
     root = Path(os.path.expanduser(source)).resolve()
+    checked_cluster(options.get("cluster"))
+    sandbox = pinned(options.get("sandbox", "native"))
+    cores = min(most_workers(1), cores_in(sandbox) or sys.maxsize)
     with Ledger(lab, create=True) as ledger:
-        return open_problem(survey_repository(root, given, ledger.folder, options.get("time_limit"), most_workers(1)))
+        return open_problem(survey_repository(root, given, ledger.folder, options.get("time_limit"), cores, sandbox))

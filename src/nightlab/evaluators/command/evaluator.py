@@ -1,6 +1,5 @@
 """A repository as a problem, and its evaluator. The problem's folder is one that `survey.py` wrote in the lab."""
 
-import functools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +11,7 @@ from pathlib import Path
 from nightlab.errors import InputError
 from nightlab.evaluators.command.gate import lines_run, metric_values, trick_in
 from nightlab.evaluators.command.shell import split_build
-from nightlab.evaluators.command.workspace import RepositorySpec, Workspace, checked
+from nightlab.evaluators.command.workspace import CommandTask, RepositorySpec, Workspace, checked
 from nightlab.failures import FailureKind
 from nightlab.files import read_text, sha256
 from nightlab.problem import Assessment, Loaded, Problem, Program
@@ -21,7 +20,7 @@ from nightlab.problem.editable import Editable
 from nightlab.problem.evaluator import Control, Evaluator, TrialTask
 from nightlab.problem.verifier import Verifier
 from nightlab.problem.working_copy import read_working_copy
-from nightlab.sandbox import Job, Limits, Run, Sandbox, View, decode
+from nightlab.sandbox import Job, Limits, Run, SandboxKind, View, decode, in_container
 
 SPEC, DEV, CONFIRM = "nightlab-repository.json", "bench.json", "confirm-bench.json"
 _GUEST = Path(__file__).with_name("_guest")
@@ -79,6 +78,11 @@ class RepositoryProblem(Problem):
     def view(self) -> View:
         return self.workspace.view
 
+    def view_in(self, sandbox: SandboxKind) -> View:
+        if in_container(sandbox):
+            self.data.require_readable_by_all()
+        return self.view
+
     @property
     def limits(self) -> Limits:
         return self.workspace.limits
@@ -132,10 +136,10 @@ class CommandEvaluator(Evaluator):
         program, workload = self._program_of(job), decode(instance.whole, trusted=True)
         if trick := trick_in(program):
             return lambda _: Run(None, f"refused: {trick}", failure_kind=FailureKind.INFEASIBLE)
-        ready = self.problem.workspace.job(program, workload["command"], job.time_limit, held_out=workload["held_out"])
-        if isinstance(ready, Run):
-            return lambda _: ready
-        return functools.partial(_run, replace(ready, deadline=job.deadline))
+        command, held_out = workload["command"], workload["held_out"]
+        task = CommandTask(self.problem.workspace, program.files, command, job.time_limit, held_out, job.deadline)
+        built = task.job()
+        return (lambda _: built) if isinstance(built, Run) else task
 
     def assess(self, instance: Loaded, run: Run) -> Assessment:
         spec, result = self._spec, run.solution
@@ -194,16 +198,12 @@ def status_and_output(run: Run) -> tuple[int, str]:
 def count_lines(workspace: Workspace, program: Program) -> Run:
     """Run the benchmark so that `lines_run` can read its stderr."""
     spec = workspace.spec
-    scripts = shlex.quote(os.pathsep.join(str(spec.root / script) for script in spec.scripts))
+    scripts = ":".join(f'"$PWD"/{shlex.quote(script)}' for script in spec.scripts)
     command = (
         f'export NIGHTLAB_SCRIPTS={scripts} PYTHONPATH="$HOME/counting:$PYTHONPATH" && {split_build(spec.bench)[1]}'
     )
     files = {"counting/sitecustomize.py": read_text(_GUEST / "sitecustomize.py")}
     return workspace.run_as_a_trial(program, command, _TRACING * spec.time_limit, files)
-
-
-def _run(job: Job, sandbox: Sandbox) -> Run:
-    return checked(sandbox.run(job))
 
 
 def _finding(fault: object) -> Assessment:

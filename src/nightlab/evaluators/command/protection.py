@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from nightlab.config import FILE, RepositoryConfig
 from nightlab.errors import InputError
-from nightlab.evaluators.command.shell import named_paths, scripts_text, split_build
+from nightlab.evaluators.command.shell import named_paths, scripts_text, split_build, words
 from nightlab.problem import Program
 from nightlab.problem.editable import Editable
-from nightlab.problem.tree import SOURCES, text_of
+from nightlab.problem.tree import SOURCES, read_version, text_of
 
 # Each is a glob for a file's name or a folder's.
 _PROTECTED = (
@@ -71,6 +71,23 @@ def editable_of(
         protected=[*_PROTECTED, *(f"/{glob.escape(path)}" for path in sorted(fixed))],
         held=sorted(held),
     )
+
+
+def held_data_of(data: Iterable[Path], dev: str, confirm: str, root: Path) -> list[Path]:
+    """The data that only the confirm command names: all of a `--data` path, or else those parts of it."""
+
+    def named(command: str) -> set[Path]:
+        found = (match for word in words(command) for match in glob.glob(os.path.expanduser(word), root_dir=root))
+        return {Path(os.path.normpath(root / match)) for match in found}
+
+    seen, held = {path for path in named(dev) if not root.is_relative_to(path)}, set[Path]()
+    texts = [text_of(read_version(path)) or "" for path in seen if path.is_file() and path.stat().st_size < 1 << 20]
+    for whole in data:
+        parts = {path for path in named(confirm) if path.is_relative_to(whole)}
+        is_used = any(path.is_relative_to(whole) for path in seen) or any(whole.name in text for text in texts)
+        held |= parts if is_used or not parts else {whole}
+    unseen = {path for path in held if not any(path.is_relative_to(it) or it.is_relative_to(path) for it in seen)}
+    return sorted(path for path in unseen if unseen.isdisjoint(path.parents))
 
 
 def _folders(names: Iterable[str]) -> set[str]:

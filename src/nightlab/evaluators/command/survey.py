@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,9 +14,9 @@ from nightlab.config import RepositoryConfig
 from nightlab.errors import InputError
 from nightlab.evaluators.command import evaluator
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, lines_run, metric_values
-from nightlab.evaluators.command.protection import editable_of
+from nightlab.evaluators.command.protection import editable_of, held_data_of
 from nightlab.evaluators.command.shell import named_paths, scripts_text, words
-from nightlab.evaluators.command.toolchain import find_toolchain
+from nightlab.evaluators.command.toolchain import find_toolchain, toolchain_of_image
 from nightlab.evaluators.command.workspace import BUILD_SECONDS, RepositorySpec, Workspace
 from nightlab.files import sha256, write_whole
 from nightlab.git import Checkout
@@ -25,7 +26,7 @@ from nightlab.problem.editable import Editable
 from nightlab.problem.instances import is_tool_folder
 from nightlab.problem.program import parse
 from nightlab.problem.tree import C_HEADERS, C_SOURCES, SOURCES, Tree, freeze_tree, text_of
-from nightlab.sandbox import Run
+from nightlab.sandbox import Run, SandboxKind, in_container
 from nightlab.scores import direction_of
 
 _TRAP = """
@@ -37,10 +38,12 @@ __attribute__((constructor, used)) static void nightlab_trap(void) { __builtin_t
 _SLOW = 20.0  # seconds; a command that takes longer is run twice, and not three times
 
 
-def survey_repository(root: Path, given: RepositoryConfig, lab: Path, time_limit: float | None, cores: int) -> Path:
+def survey_repository(
+    root: Path, given: RepositoryConfig, lab: Path, time_limit: float | None, cores: int, sandbox: SandboxKind
+) -> Path:
     """Write the problem's folder in the lab, and give it. The repository is only read."""
     _say("freezing the tree")
-    spec = _freeze(root, given, lab, cores)
+    spec = _freeze(root, given, lab, cores, sandbox)
     _say(f"running `{spec.bench}`")
     if cores > 1:
         spec = spec.model_copy(update={"threads": cores if _is_parallel(Workspace(spec, lab), time_limit) else 1})
@@ -57,23 +60,24 @@ def survey_repository(root: Path, given: RepositoryConfig, lab: Path, time_limit
         found["confirm_output"] = ExpectedOutput.of([run.solution["stdout"] for run in held_out], spec.metric)
         runs += held_out
     found["time_limit"] = time_limit or _limit_for(runs)
+    found["usual_mb"] = min(256 + 2 * max(run.solution["mb"] for run in runs), spec.memory_mb)
     _prove_reach(workspace, output, found["time_limit"])
     found["lines"] = _lines_always_run(workspace) if spec.scripts else {}
     notices = spec.notices
     if spec.test:
         _say(f"running `{spec.test}`")
-        runs = _repeated(lambda _: evaluator.run_tests(workspace, workspace.start), "--test")
+        runs = _repeated(lambda _: evaluator.run_tests(workspace, workspace.start), "--test", spec)
         found["tests"] = tests = ExpectedTests.of([*map(evaluator.status_and_output, runs)])
         found["test_limit"] = _limit_for(runs) + 60
         if not tests.can_be_a_gate:
-            raise InputError(_fails("--test", max(runs, key=lambda run: abs(run.solution["status"]))))
+            raise InputError(_fails("--test", max(runs, key=lambda run: abs(run.solution["status"])), spec))
         for how, names in (("fail", tests.failing), ("flake", tests.flaky)):
             if names:
                 notices = [*notices, f"These tests {how} at the start, and are no part of the gate: {', '.join(names)}"]
     return _write(spec.model_copy(update=found | {"notices": notices}), lab)
 
 
-def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int) -> RepositorySpec:
+def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox: SandboxKind) -> RepositorySpec:
     assert given.bench
     if given.confirm_bench == given.bench:
         raise InputError("--confirm-bench is the same as --bench. Give it another workload, or leave it out.")
@@ -90,11 +94,14 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int) -> Repos
     digest, secrets = freeze_tree(root, names, lab)
     dev, confirm = f"{given.bench} ; {given.test or ''}", given.confirm_bench or ""
     commands = f"{dev} ; {confirm}"
-    toolchain = find_toolchain(words(f"{commands} ; {scripts_text(commands, root)}"), root, names)
+    if in_container(sandbox):
+        toolchain, memory = toolchain_of_image(sandbox, root, names)
+    else:
+        toolchain = find_toolchain(words(f"{commands} ; {scripts_text(commands, root)}"), root, names)
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
     start = Program({}, Tree(lab, Editable(tree=digest)))
     editable = editable_of(start, root, given, toolchain.modules, checkout.submodules)
-    held_data = [path for path in data if _names(confirm, path, root) and not _names(dev, path, root)]
     scripts = [name for name in named_paths(given.bench, root) if name.endswith(".py") and start.version(name)]
     if not Tree.of(lab, editable).editable_texts:
         raise InputError(
@@ -111,46 +118,47 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int) -> Repos
         editable=editable,
         direction=direction,
         data=data,
-        held_data=held_data,
+        held_data=held_data_of(data, dev, confirm, root),
         scripts=sorted(name for name in scripts if not editable.allows(name)),
         toolchain=toolchain,
-        memory_mb=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 21,  # half of the machine's
+        sandbox=sandbox,
+        memory_mb=memory >> 21,  # half of the machine's
         threads=cores,
         notices=[notice] if secrets else [],
     )
 
 
-def _names(command: str, path: Path, root: Path) -> bool:
-    return any(Path(os.path.normpath(root / word)).is_relative_to(path) for word in words(command))
-
-
 def _benchmark(workspace: Workspace, command: str, option: str, seconds: float | None) -> list[Run]:
     held_out, metric = option != "--bench", workspace.spec.metric
     attempt = functools.partial(workspace.run_as_a_trial, workspace.start, command, seconds or BUILD_SECONDS)
-    runs = _repeated(lambda number: attempt(held_out=held_out, crowded=number == 1), option)
+    runs = _repeated(lambda number: attempt(held_out=held_out, crowded=number == 1), option, workspace.spec)
     for run in runs:
         status, output = evaluator.status_and_output(run)
         if status:
-            raise InputError(_fails(option, run))
+            raise InputError(_fails(option, run, workspace.spec))
         if metric and not metric_values(metric, output):
             raise InputError(f"{option} prints no `{metric}: NUMBER` or `{metric}=NUMBER`. It ends:\n{run.output}")
     return runs
 
 
-def _repeated(action: Callable[[int], Run], option: str) -> list[Run]:
+def _repeated(action: Callable[[int], Run], option: str, spec: RepositorySpec) -> list[Run]:
     runs: list[Run] = []
     while len(runs) < (2 if runs and runs[0].seconds > _SLOW else 3):
         runs.append(action(len(runs)))
         if runs[-1].failure:
-            raise InputError(_fails(option, runs[-1]))
+            raise InputError(_fails(option, runs[-1], spec))
     return runs
 
 
-def _fails(option: str, run: Run) -> str:
+def _fails(option: str, run: Run, spec: RepositorySpec) -> str:
+    tools = "your active environment"
+    if in_container(spec.sandbox):
+        image = f"nightlab image {shlex.quote(str(spec.root))} --sandbox {spec.sandbox.partition(':')[0]}"
+        tools = f"the image's tools (`{image}` adds those that it needs)"
     cause = run.failure or f"exit status {run.solution['status']}"
     return (
         f"{option} fails in the sandbox, before any change: {cause}\n{run.output.strip()}\n"
-        "It sees the repository without its ignored files, and your active environment, and has no network. "
+        f"It sees the repository without its ignored files, and {tools}, and has no network. "
         "Begin the command with its build, as in `make && ./bench`, and show it other files with --data PATH."
     )
 
@@ -162,7 +170,7 @@ def _limit_for(runs: list[Run]) -> float:
 def _is_parallel(workspace: Workspace, seconds: float | None) -> bool:
     run = workspace.run(workspace.start, workspace.spec.bench, seconds or BUILD_SECONDS)
     if run.failure:
-        raise InputError(_fails("--bench", run))
+        raise InputError(_fails("--bench", run, workspace.spec))
     return bool(run.solution["cpu"] > 1.25 * run.seconds + 0.05)
 
 

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nightlab.errors import InputError
+from nightlab.errors import InputError, SandboxError
+from nightlab.evaluators.command.archives import in_sandbox
 from nightlab.problem.instances import is_tool_folder
+from nightlab.sandbox import Job, Sandbox, SandboxKind, encode
+from nightlab.sandbox.view import fixed_variables
 
 _TOOLS = ("python", "python3", "cc", "c++", "gcc", "g++", "clang", "make", "cmake", "cargo", "rustc", "go", "node")
 _PARTS = ("bin", "lib", "lib64", "libexec", "include")  # of the folder that a tool is installed in
@@ -25,7 +28,14 @@ _FOLDERS = ("LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "NODE_PATH", "PYTHONPATH
 _ABOUT_PYTHON = """
 import json, pkgutil, site, sys
 modules = [m.name for m in pkgutil.iter_modules()] + list(sys.builtin_module_names)
-print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], [site.getusersitepackages()], modules]))
+print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], [site.getusersitepackages()], modules, sys.path]))
+"""
+_PACKAGES = "from importlib import metadata\nfor p in metadata.distributions(): print(p.metadata['Name'], p.version)"
+_ABOUT_AN_IMAGE = """
+import os, pkgutil, sys
+def solve(*_):
+    modules = [m.name for m in pkgutil.iter_modules() if m.name != "solver"] + list(sys.builtin_module_names)
+    return [sys.executable, modules, dict(os.environ), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
 """
 
 
@@ -54,27 +64,23 @@ def find_toolchain(words: Iterable[str], root: Path, names: Iterable[str]) -> To
 
     python, modules = _python_among(found, words, root), []
     if python:
-        executable, prefixes, own_packages, modules = json.loads(_ask(python, "-c", _ABOUT_PYTHON))
+        executable, prefixes, own_packages, modules, importable = json.loads(_ask(python, "-c", _ABOUT_PYTHON))
         shown += [*(part for prefix in prefixes for part in _installed_in(Path(prefix))), *map(Path, own_packages)]
+        # An editable install may point anywhere in the repository, and only variables follow an unpacked tree.
+        inside = [at for at in map(Path, importable) if root in at.parents and at.relative_to(root).parts[0] in tops]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*map(str, inside), variables.get("PYTHONPATH")]))
         variables["PYTHONUSERBASE"] = os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local")
         if python.parent.name == "shims":  # pyenv's and asdf's stand-ins need the home folder
             path.insert(0, os.path.dirname(executable))
         python = Path(executable)
     if "cargo" in found:
-        cargo, rustup = (
-            Path(os.environ.get(f"{n.upper()}_HOME") or Path.home() / f".{n}") for n in ("cargo", "rustup")
-        )
-        shown += [cargo / "registry", cargo / "git", rustup]
-        shown += [file for file in cargo.glob("config*") if not re.search(rb"token|://[^/]*@", file.read_bytes())]
-        variables |= {"CARGO_HOME": str(cargo), "RUSTUP_HOME": str(rustup), "CARGO_NET_OFFLINE": "true"}
+        rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+        shown += [rustup, *_crates(variables)]
+        variables["RUSTUP_HOME"] = str(rustup)
     if "go" in found and "go.mod" in tops:
         home, packages = _ask(found["go"], "env", "GOROOT", "GOMODCACHE").splitlines()
-        shown += [Path(home), Path(packages)]
-        variables |= {"GOMODCACHE": packages, "GOPROXY": "off", "GOCACHE": str(root / ".go-cache")}
-
-    # The repository's code comes before any installed copy of it.
-    first = [str(root / folder) for folder in ("src", "lib", "python") if folder in tops]
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*first, str(root), variables.get("PYTHONPATH")]))
+        shown += [Path(home), _go_modules(variables, Path(packages), root)]
+    _put_first(variables, root, tops)
     variables["PATH"] = os.pathsep.join(path)
     return Toolchain(
         variables=variables,
@@ -83,6 +89,53 @@ def find_toolchain(words: Iterable[str], root: Path, names: Iterable[str]) -> To
         python=str(python) if python else None,
         modules=sorted(set(modules)),
     )
+
+
+def toolchain_of_image(kind: SandboxKind, root: Path, names: Iterable[str]) -> tuple[Toolchain, int]:
+    """With the bytes of memory that the engine has. Of this machine it shows only packages, which are sources."""
+    with Sandbox(kind) as sandbox:
+        run = sandbox.run(Job({"solver.py": _ABOUT_AN_IMAGE}, encode(None), 0, 60))
+    if run.failure:
+        raise SandboxError(f"The image's Python does not work: {run.failure}")
+    python, modules, found, memory = run.solution
+    variables = {name: found[name] for name in found.keys() - {"HOME", "TMPDIR", *fixed_variables(1)}}
+    shown, tops = [root / "node_modules"], {name.partition("/")[0] for name in names}
+    if "Cargo.toml" in tops and any(_cargo_home().glob("registry")):
+        shown += _crates(variables)
+    if "go.mod" in tops:
+        shown.append(_go_modules(variables, Path(os.environ.get("GOMODCACHE") or Path.home() / "go/pkg/mod"), root))
+    _put_first(variables, root, tops)
+    shown = sorted(place for place in shown if _may_be_shown(place, root, tops))
+    variables = dict(sorted(variables.items()))
+    return Toolchain(variables=variables, shown=shown, tools=[], python=python, modules=sorted(set(modules))), memory
+
+
+def packages_of(python: Path) -> dict[str, str]:
+    """What is installed for a Python, with the versions."""
+    return dict(line.rpartition(" ")[::2] for line in reversed(_ask(python, "-c", _PACKAGES).splitlines()))
+
+
+def _cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def _crates(variables: dict[str, str]) -> list[Path]:
+    """What cargo has fetched, and its settings unless they hold a login. The variables are made to point there."""
+    home = _cargo_home()
+    variables |= {"CARGO_HOME": in_sandbox(home), "CARGO_NET_OFFLINE": "true"}
+    settings = [file for file in home.glob("config*") if not re.search(rb"token|://[^/]*@", file.read_bytes())]
+    return [home / "registry", home / "git", *settings]
+
+
+def _go_modules(variables: dict[str, str], packages: Path, root: Path) -> Path:
+    variables |= {"GOMODCACHE": in_sandbox(packages), "GOPROXY": "off", "GOCACHE": in_sandbox(root / ".go-cache")}
+    return packages
+
+
+def _put_first(variables: dict[str, str], root: Path, tops: set[str]) -> None:
+    """The repository's code comes before any installed copy of it."""
+    first = [*(root / folder for folder in ("src", "lib", "python") if folder in tops), root]
+    variables["PYTHONPATH"] = ":".join(filter(None, [*map(in_sandbox, first), variables.get("PYTHONPATH")]))
 
 
 def _python_among(found: dict[str, Path], words: set[str], root: Path) -> Path | None:

@@ -46,12 +46,14 @@ class RayExecutor(Executor):
             from nightlab.execute.cluster.parcels import Store
 
             limits, cards = terms.limits, int(gpu and ray.cluster_resources().get("GPU", 0) >= 1)
-            self._size = f"{limits.threads} cores, {limits.memory_mb} MB and {cards} GPUs"
-            self._nodes = Nodes({"CPU": limits.threads, "memory": limits.memory_mb << 20, "GPU": cards})
-            needs = {"num_cpus": limits.threads, "memory": limits.memory_mb << 20, "num_gpus": cards}
+            memory = limits.usual_mb or limits.memory_mb
+            self._size = f"{limits.threads} cores, {memory} MB and {cards} GPUs"
+            self._nodes = Nodes({"CPU": limits.threads, "memory": memory << 20, "GPU": cards})
+            needs = {"num_cpus": limits.threads, "memory": memory << 20, "num_gpus": cards}
             self._function = ray.remote(max_retries=0, max_calls=0, enable_task_events=False, **needs)(_entry())
             self._resources = stack.pop_all()
-        self._ray, self._store, self._terms, self._most = ray, Store(), pickle.dumps(terms), workers
+        self._ray, self._terms, self._most = ray, pickle.dumps(terms), workers
+        self._store = Store(sends_trees=cluster != "local")
         self._barring = functools.lru_cache(32)(self._function_barring)
         self._waiting: collections.deque[_Group] = collections.deque()
         self._flying: dict[Any, _Group] = {}
@@ -175,7 +177,7 @@ def _groups(tasks: Sequence[Task[Outcome]], placements: Sequence[Placement], the
 def _entry() -> Callable[..., tuple[str, str, str, bytes]]:
     """A nested function travels whole, so it can answer from a node that has another nightlab, or none."""
 
-    def nightlab_trial(code: str, terms: bytes, machine: str | None, parcel: bytes, *parts: bytes) -> Any:
+    def nightlab_trial(code: str, terms: bytes, machine: str | None, parcel: bytes, *parts: Any) -> Any:
         import ray
 
         node = ray.get_runtime_context().get_node_id()

@@ -9,7 +9,7 @@ from pathlib import Path
 from nightlab.errors import SandboxError
 from nightlab.files import sha256
 from nightlab.problem.data_files import DataFiles
-from nightlab.problem.environment import packages_for, requirements_of_extra, version_of, versions_in
+from nightlab.problem.environment import packages_for, require_the_same, requirements_of_extra, version_of, versions_in
 from nightlab.sandbox import Limits, SandboxKind, View, in_container
 from nightlab.sandbox.selfcheck import self_check
 
@@ -35,11 +35,7 @@ class NodeTerms:
 
     def check(self) -> None:
         """On a node. Raises a NightlabError that says why it cannot be used."""
-        found = _inventory(self.own_view(), self.libraries)
-        differing = {name: there for name, there in self.inventory.items() if found.get(name) != there}
-        faults = [f"{name} is {found.get(name, 'missing')}, and the driver's is {it}" for name, it in differing.items()]
-        if faults:
-            raise SandboxError("; ".join(faults))
+        require_the_same(_inventory(self.own_view(), self.libraries), self.inventory)
         # Twice, since a node that is busy starting its workers may miss the check's short deadline.
         if self.kind != "none" and _broken(self.kind) and (broken := _broken(self.kind)):
             raise SandboxError(f"its sandbox fails the self-check ({', '.join(broken)}); see `nightlab doctor` there")

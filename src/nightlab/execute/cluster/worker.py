@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import ray
 from filelock import FileLock
@@ -20,7 +21,7 @@ from nightlab.execute.cluster.parcels import unpack
 from nightlab.execute.cluster.terms import NodeTerms
 from nightlab.execute.local import claim, most_workers, processor
 from nightlab.files import sha256, write_whole
-from nightlab.sandbox import Run, Sandbox, gpus
+from nightlab.sandbox import Run, Sandbox, View, gpus
 
 MACHINE_LABEL = "nightlab-machine"
 _BUILDS_KEPT = 32
@@ -28,7 +29,7 @@ _SHOT = tuple(f"crash: the process ended ({signal.strsignal(number)})" for numbe
 _LAST_BREATH = 2.0  # seconds
 
 
-def serve(packed_terms: bytes, wanted: str | None, parcel: bytes, parts: Sequence[bytes]) -> tuple[str, str, bytes]:
+def serve(packed_terms: bytes, wanted: str | None, parcel: bytes, parts: Sequence[Any]) -> tuple[str, str, bytes]:
     """A verdict, this node's kind or else the reason, and the tasks' results."""
     terms = _terms(packed_terms)
     if fault := _fault(packed_terms):
@@ -39,12 +40,13 @@ def serve(packed_terms: bytes, wanted: str | None, parcel: bytes, parts: Sequenc
     if given and card is None:
         return "refused", "Ray counts a GPU there, but it has no NVIDIA device", b""
     try:
-        tasks = unpack(parcel, parts, functools.partial(_files, terms))
+        tasks = unpack(parcel, parts, functools.partial(_files, terms), _lab)
     except NightlabError as error:
         return "refused", str(error), b""
     try:
         with contextlib.ExitStack() as claims:
-            sandbox = _warm.take(terms, card, claims)
+            # A repository's task knows where this node has its tree and its builds.
+            sandbox = _warm.take(terms, getattr(tasks[0], "view", None), card, claims)
             outcomes = [task(sandbox) for task in tasks]
     except SandboxError as error:
         _warm.leave()
@@ -124,6 +126,14 @@ def _folder() -> Path:
     return folder
 
 
+@functools.cache
+def _lab() -> Path:
+    """Where this node keeps repositories' trees, for all drivers."""
+    folder = _folder().with_name(f"nightlab-{ray.get_runtime_context().get_node_id()[:16]}")
+    folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
 @dataclass
 class _WarmSandbox:
     """Ray counts cores, and does not say which. So a worker claims some for each task: if it can, those it had."""
@@ -133,12 +143,12 @@ class _WarmSandbox:
     cores: Sequence[int] = ()
     crowded: bool = False  # Ray was told of more cores than there are
 
-    def take(self, terms: NodeTerms, card: int | None, claims: contextlib.ExitStack) -> Sandbox:
+    def take(self, terms: NodeTerms, view: View | None, card: int | None, claims: contextlib.ExitStack) -> Sandbox:
         self.cores = self._cores(terms.limits.threads, claims)
-        if not self.sandbox or self.made_for != (terms.key, card, self.cores):
+        if not self.sandbox or self.made_for != (terms.key, view, card, self.cores):
             self.leave()
-            self.sandbox = Sandbox(terms.kind, terms.limits, self.cores, terms.own_view(), card)
-            self.made_for = terms.key, card, self.cores
+            self.sandbox = Sandbox(terms.kind, terms.limits, self.cores, view or terms.own_view(), card)
+            self.made_for = terms.key, view, card, self.cores
         return self.sandbox
 
     def _cores(self, count: int, claims: contextlib.ExitStack) -> list[int]:

@@ -23,7 +23,6 @@ from .jail import SCRATCH
 from .relay import DriverGone, Relay
 
 _WRITABLE = (SCRATCH, "/tmp", "/dev/shm", "/dev/mqueue")
-_MOST_FILES = 10_000
 
 
 class ContainedHelper(Helper):
@@ -61,7 +60,7 @@ class ContainedHelper(Helper):
         usage = [os.statvfs(folder) for folder in self._folders]
         size = sum((one.f_blocks - one.f_bfree) * one.f_frsize for one in usage)
         files = sum(one.f_files - one.f_ffree for one in usage)
-        return size > self.scratch or files > _MOST_FILES or super()._over_memory(deadline)
+        return size > self.scratch or files > self.most_files or super()._over_memory(deadline)
 
 
 def _empty(top: str) -> None:

@@ -61,6 +61,7 @@ class Helper:
         self.memory: int = settings["memory_mb"] << 20
         self.output: int = settings["output_mb"] << 20
         self.scratch: int = settings["scratch_mb"] << 20
+        self.most_files = 1_000_000 if settings["processes"] >= 2048 else 10_000  # a repository's builds make many
         self.settings = settings
         self._mounts = workspace.Mounts(settings["overlay"], self.scratch) if settings.get("overlay") else None
         lock_down = None
@@ -82,7 +83,7 @@ class Helper:
         if self.confined:
             # Its own two processes count too. Address space is only a backstop: libraries reserve much.
             rlimits[resource.RLIMIT_NPROC] = self.settings["processes"] + 2
-            rlimits[resource.RLIMIT_NOFILE] = 8192 if self._mounts else 512
+            rlimits[resource.RLIMIT_NOFILE] = 8192 if self.settings["processes"] >= 2048 else 512
         if self.confined and not self.settings["gpu"]:  # CUDA maps far more than it uses
             mapped = self.settings["mapped_mb"] << 20
             rlimits[resource.RLIMIT_DATA] = self.memory + mapped + _statm("self")[5] * _PAGE
@@ -152,7 +153,7 @@ class Helper:
     @contextlib.contextmanager
     def _fresh_scratch(self) -> Iterator[str]:
         if self.confined:
-            options = f"size={self.scratch},nr_inodes={1_000_000 if self._mounts else 10_000}"
+            options = f"size={self.scratch},nr_inodes={self.most_files}"
             linux.mount("tmpfs", SCRATCH, "tmpfs", linux.MS_NOSUID | linux.MS_NODEV, options)
             yield SCRATCH
             linux.detach(SCRATCH)

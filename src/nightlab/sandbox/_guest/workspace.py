@@ -7,6 +7,7 @@ which is thrown away unless the trial is a build.
 import contextlib
 import hashlib
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 
 from . import linux
 from .jail import SCRATCH, WORK, bind
+from .unpacked import UnpackedTree
 
 _OUTPUT_KEPT = 1 << 19
 _FLAGS = linux.MS_NOSUID | linux.MS_NODEV
@@ -58,8 +60,11 @@ class Mounts:
 
 def run(command: str, plan: dict[str, Any], start_clock: Callable[[], None]) -> dict[str, object]:
     """The trial's part: make the plan's changes to the tree, and run a shell command there."""
-    scratch = os.getcwd()
-    os.chdir(plan["place"])
+    scratch, place, variables = os.getcwd(), plan["place"], plan["variables"]
+    if tree := UnpackedTree(f"{scratch}/tree", plan) if "links" in plan else None:
+        command, place = tree.moved(command), tree.moved(place)
+        variables = {name: tree.moved(value) for name, value in variables.items()}
+    os.chdir(place)
     for name, _, _ in plan["changes"]:
         if os.path.isdir(name) and not os.path.islink(name):
             shutil.rmtree(name)
@@ -69,14 +74,19 @@ def run(command: str, plan: dict[str, Any], start_clock: Callable[[], None]) -> 
     for name, mode, content in plan["changes"]:
         if mode:
             _write(name, mode, bytes(content))
-    variables = {"HOME": scratch, "TMPDIR": scratch, "PWD": plan["place"]} | plan["variables"]
+    variables = {"HOME": scratch, "TMPDIR": scratch, "PWD": place} | variables
     with open(f"{scratch}/.stdout", "w+b") as out, open(f"{scratch}/.stderr", "w+b") as err:
         start_clock()
         shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
         status = subprocess.call([shell, "-c", command], env=variables, stdout=out, stderr=err)
-        stdout, stderr, used = _read(out), _read(err), os.times()
+        stdout, stderr, used = _read(out), _read(err), resource.getrusage(resource.RUSAGE_CHILDREN)
+    if tree:
+        stdout, stderr = tree.restored(stdout), tree.restored(stderr)
+    if tree and not status:
+        tree.send_changes()
     sys.stdout.write(stdout[-1000:] + stderr[-1000:])
-    return {"status": status, "stdout": stdout, "stderr": stderr, "cpu": used.children_user + used.children_system}
+    costs = {"cpu": used.ru_utime + used.ru_stime, "mb": used.ru_maxrss >> (20 if sys.platform == "darwin" else 10)}
+    return {"status": status, "stdout": stdout, "stderr": stderr} | costs
 
 
 def _write(name: str, mode: int, content: bytes) -> None:

@@ -1,0 +1,89 @@
+"""A repository in a sandbox that cannot mount one. Its layers come down the line, and a build's goes back up it.
+
+A layer is a tar archive, in which a named pipe stands for a file that is gone.
+"""
+
+import contextlib
+import io
+import os
+import re
+import shutil
+import sys
+from typing import Any
+
+from .line import MAX_QUESTION
+
+_BUFFER = MAX_QUESTION // 2
+
+
+class _Line(io.RawIOBase):
+    """Reading gives the job's layers, one after another. What is written becomes a new one."""
+
+    def __init__(self) -> None:
+        self._call = sys.modules["nightlab_outside"].call
+        self._unread = io.BytesIO()
+
+    def read(self, size: int = -1) -> bytes:
+        if not (part := self._unread.read(size)):
+            self._unread = io.BytesIO(self._call(None))
+            part = self._unread.read(size)
+        return part
+
+    def write(self, content: Any) -> int:
+        self._call(sys.modules["numpy"].frombuffer(content, "u1"))
+        return len(content)
+
+
+class UnpackedTree:
+    """A copy for one trial. Each file has its whole path under `top`, so that `../` leads where it did."""
+
+    def __init__(self, top: str, plan: dict[str, Any]) -> None:
+        import tarfile
+
+        self._top, self._moved = top, "|".join(map(re.escape, plan["moved"]))
+        os.makedirs(top + plan["place"])
+        with tarfile.open(fileobj=_Line(), mode="r|", ignore_zeros=True) as layers:
+            layers.extraction_filter = lambda member, _: member  # only this trial is at stake
+            for member in layers:
+                path = f"{top}/{member.name}"
+                if os.path.islink(path) or os.path.isfile(path):
+                    os.unlink(path)
+                elif not member.isdir():
+                    shutil.rmtree(path, ignore_errors=True)
+                if not member.isfifo():
+                    layers.extract(member, top, set_attrs=not member.isdir(), numeric_owner=True)
+        for path, target in plan["links"].items():
+            for link in (top + path, path):
+                with contextlib.suppress(OSError):  # it is there already
+                    os.makedirs(os.path.dirname(link), exist_ok=True)
+                    os.symlink(target, link)
+        self._before = self._stamps() if plan["kept"] else None
+
+    def moved(self, text: str) -> str:
+        """With the copy's paths in place of the user's."""
+        return re.sub(rf"(?<![\w./~])(?=(?:{self._moved})(?![\w.-]))", lambda _: self._top, text)
+
+    def restored(self, text: str) -> str:
+        """With the user's paths again, so that what is printed does not depend on where the copy lies."""
+        return text.replace(f"{self._top}/", "/")
+
+    def send_changes(self) -> None:
+        """If the job is a build."""
+        import tarfile
+
+        if self._before is None:
+            return
+        now = self._stamps()
+        with tarfile.open(fileobj=_Line(), mode="w|", bufsize=_BUFFER) as layer:
+            for name in sorted(self._before.keys() - now.keys()):
+                (gone := tarfile.TarInfo(name)).type = tarfile.FIFOTYPE
+                layer.addfile(gone)
+            for name in now:
+                if now[name] != self._before.get(name):
+                    layer.add(f"{self._top}/{name}", name, recursive=False)
+
+    def _stamps(self) -> dict[str, tuple[int, ...]]:
+        """Folders come before what is in them."""
+        paths = (f"{at}/{name}" for at, folders, files in os.walk(self._top) for name in folders + files)
+        found = {path[len(self._top) + 1 :]: os.lstat(path) for path in paths}
+        return {name: (it.st_ino, it.st_size, it.st_mtime_ns, it.st_ctime_ns) for name, it in found.items()}
