@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 import nightlab
-from nightlab.providers.addresses import is_local
+from nightlab.ledger import Ledger
+from nightlab.providers import AllowanceSpent, Models, ModelsConfig, Prompt, plan_routing
+from nightlab.providers.addresses import is_local, with_addresses
 from tests.support.fake_cli import FakeCli
 from tests.support.model_server import Answer
 from tests.support.toy import configure, reply, rows, serving, statuses, toy_problem
@@ -19,18 +21,20 @@ from tests.support.toy import configure, reply, rows, serving, statuses, toy_pro
 class Vendor:
     """A model that would write `length` tokens, keeps to a cap, and adds up what it bills."""
 
-    def __init__(self, input_price, output_price, length, *, reports=False, longest=None, **answer):
+    def __init__(self, input_price, output_price, length, *, reports=False, longest=None, deaf=False, **answer):
         self.prices, self.length, self.reports, self.longest = (input_price, output_price), length, reports, longest
-        self.answer, self.bills = answer, []
+        self.deaf, self.answer, self.bills = deaf, answer, []
 
     def __call__(self, request):
         cap = request.get("max_tokens") or request.get("max_completion_tokens") or self.length
         if self.longest and cap > self.longest:
             return Answer(f"max_tokens is too large: this model writes at most {self.longest} tokens", status=400)
-        usage = (len(json.dumps(request["messages"])) // 3, min(self.length, cap))
+        length = 250 if "Count from" in request["messages"][-1]["content"] else self.length
+        cap = length if self.deaf else cap
+        usage = (len(json.dumps(request["messages"])) // 3, min(length, cap))
         cost = (usage[0] * self.prices[0] + usage[1] * self.prices[1]) / 1e6
         self.bills.append(cost)
-        reason = "length" if cap < self.length else "stop"
+        reason = "length" if cap < length else "stop"
         return Answer("No code.", reason, usage=usage, cost=cost if self.reports else None, **self.answer)
 
 
@@ -60,6 +64,9 @@ STATED = 'prices = { "OpenAI:mine" = { input = 100, output = 900 } }'
         ("anthropic/claude-opus-4-1", Vendor(15, 75, 30_000), 1, ""),
         ("an-alias", Vendor(15, 75, 9000, model="claude-opus-4-1"), 1, ""),
         ("unlisted", Vendor(10, 50, 9000, reports=True), 1, ""),
+        ("unlisted", Vendor(150, 600, 20_000, reports=True), 1, ""),
+        ("unlisted", Vendor(10, 50, 9000, reports=True), 0.1, ""),  # too little for the brief at the assumed price
+        ("an-alias", Vendor(15, 75, 9000, model="claude-opus-4-1"), 0.1, ""),
         ("gpt-4o", Vendor(10, 40, 9000, reports=True), 1, ""),  # a proxy that adds to the list price
         ("mine", Vendor(100, 900, 20_000), 2, STATED),
     ],
@@ -148,12 +155,48 @@ def test_which_servers_are_local(address, has_key, local):
     assert is_local(address, has_key=has_key) == local
 
 
-def test_a_hosted_model_with_no_price_is_charged_as_a_very_dear_one(monkeypatch):
+@pytest.fixture
+def hosted(monkeypatch):
     monkeypatch.setattr("nightlab.providers.wire.is_local", lambda *_, **__: False)
-    vendor = Vendor(15, 75, 20_000)
+
+
+def test_a_hosted_model_with_no_price_is_charged_as_the_dearest(hosted):
+    vendor = Vendor(150, 600, 20_000)
     summary, _ = study(vendor, "unlisted", budget=2)
-    assert 0 < sum(vendor.bills) <= summary.spend.units <= 2
-    assert summary.spend.unpriced_calls == len(vendor.bills)
+    assert 1 < sum(vendor.bills) <= summary.spend.units <= 2
+    assert summary.spend.unpriced_calls == len(vendor.bills) and "[models.prices]" in summary.message
+
+
+def test_a_cheap_model_that_reports_its_cost_gets_a_full_reply_from_a_small_budget(hosted):
+    summary, _ = study(Vendor(0.3, 1.2, 9000, reports=True), "unlisted", budget=0.2, candidates=2)
+    assert [(call.role == "probe", call.output_tokens) for call in summary.calls] == [(True, 16), *[(False, 9000)] * 2]
+
+
+def test_a_gateway_that_ignores_the_cap_is_found_out_by_a_probe_and_stays_so_after_a_resume(hosted):
+    vendor = Vendor(2.5, 10, 100_000, deaf=True)
+    with serving(vendor):
+        summary = nightlab.run(toy_problem(), model="openai:gpt-4o", budget=0.5)
+        assert "cannot be capped" in summary.message
+        config = with_addresses(ModelsConfig())
+        with (
+            Ledger() as ledger,
+            Models(ledger, summary.study, plan_routing(config, ["openai:gpt-4o"]), config, 0.5) as resumed,
+            pytest.raises(AllowanceSpent, match="cannot be capped"),
+        ):
+            resumed.call("propose", "openai:gpt-4o", Prompt("the rules", "the brief"))
+    assert len(vendor.bills) == 1 and sum(vendor.bills) < 0.01
+
+
+def test_a_gateway_that_refuses_a_probe_gets_the_brief(hosted):
+    script = [Answer("max_tokens must exceed the thinking budget", status=400), reply("return 1.5")]
+    summary, server = study(script, "gpt-4o", "in_flight = 1", budget=1, candidates=1)
+    assert (statuses(summary), server.requests[1]["max_tokens"]) == (["champion"], 32_000)
+
+
+def test_a_free_servers_reply_that_the_first_cap_cut_off_is_asked_for_again():
+    summary, _ = study(Vendor(0, 0, 9000), "qwen3", budget=2, candidates=1)
+    cut, whole = summary.calls
+    assert (cut.role, whole.output_tokens, len(summary.candidates)) == ("probe", 9000, 1)
 
 
 @pytest.mark.parametrize("choice", [{"message": None}, {"message": {"refusal": "No."}, "finish_reason": "stop"}])

@@ -25,7 +25,6 @@ from nightlab.providers.config import ModelsConfig
 from nightlab.providers.provider import ModelError, ModelRequest, Overage, Prompt, Reply, ToolSpec, Usage
 from tests.support.model_server import Answer, Body, ModelServer, Script, anthropic_stream, event_stream
 from tests.support.toy import configure, statuses, toy_problem
-from tests.support.toy import reply as reply_with
 
 pytestmark = pytest.mark.real_clis
 both = pytest.mark.parametrize("family", ["claude", "codex"])
@@ -43,8 +42,11 @@ def _responses(answer: Answer, request: Body) -> str:
     if answer.finish_reason != "stop":
         reason = answer.finish_reason.replace("length", "max_output_tokens")
         end, response["incomplete_details"] = "incomplete", {"reason": reason}
-    call = {"type": "function_call", "namespace": "mcp__nightlab"}
-    calls = [call | {"call_id": uuid.uuid4().hex, "name": n, "arguments": json.dumps(a)} for n, a in answer.calls]
+    calls = [
+        {"type": "function_call", "call_id": uuid.uuid4().hex, "name": name, "arguments": json.dumps(arguments)}
+        | ({"namespace": "mcp__nightlab"} if name in (*Toolbox.NAMES, "look") else {})
+        for name, arguments in answer.calls
+    ]
     items = ({"type": "response.output_item.done", "item": one} for one in calls or [item])
     return event_stream(*items, {"type": f"response.{end}", "response": response})
 
@@ -162,8 +164,8 @@ def test_a_study_goes_through_the_tool_loop(family: str, serve: Serve) -> None:
     def model(request: Body) -> Answer:
         sent = json.dumps(request)
         turn = sent.count("## An earlier turn")
-        if "End your turn now" in sent or turn == len(steps):
-            return Answer("IDEA: more effort" if turn == len(steps) else "")
+        if turn == len(steps):
+            return Answer("IDEA: more effort")
         return Answer(calls=[(prefix + steps[turn][0], steps[turn][1])])
 
     vendor = serve(model)
@@ -172,7 +174,7 @@ def test_a_study_goes_through_the_tool_loop(family: str, serve: Serve) -> None:
     assert (statuses(summary), summary.candidates[0].idea) == (["champion"], "more effort")
     last = json.dumps(vendor.requests[-1])
     assert "return 1.5" in last and "the working copy: 150" in last
-    assert (summary.model_calls, len(vendor.requests)) == (4, 4 if family == "claude" else 7)
+    assert (summary.model_calls, len(vendor.requests)) == (4, 4)
     assert all(call.priced for call in summary.calls)
     offered = [
         tool for part in (vendor.requests[0], *vendor.requests[0].get("input", [])) for tool in part.get("tools", [])
@@ -183,18 +185,24 @@ def test_a_study_goes_through_the_tool_loop(family: str, serve: Serve) -> None:
         assert last.count("cache_control") == 1 and "cache_control" in vendor.requests[-1]["messages"][0]["content"][-1]
 
 
-def test_codex_gets_single_calls_where_a_turn_with_tools_could_exceed_the_budget(serve: Serve) -> None:
-    vendor = serve([reply_with("return 1.5")])
-    configure('prices = { "codex:gpt-6-astra" = { input = 0, output = 10 } }', "tools = true\ntune = 0")
-    summary = nightlab.run(toy_problem(), model="codex:gpt-6-astra", candidates=1, budget=2)
-    assert statuses(summary) == ["champion"] and 'try_on_dev"' not in json.dumps(vendor.requests)
+@both
+@pytest.mark.parametrize("tool", ["look", "invented", "list_mcp_resources"])
+@pytest.mark.parametrize("offered", [[], [ToolSpec("look", "Look.", {"type": "object"})]], ids=["single", "tools"])
+def test_an_attempt_is_one_request_whatever_the_model_calls(family, tool, offered, serve: Serve) -> None:
+    name = f"mcp__nightlab__{tool}" if (family, tool) == ("claude", "look") else tool
+    vendor = serve([*[Answer(calls=[(name, {})])] * 5, "at last"])
+    request = ModelRequest(MODELS[family], Prompt("the rules", "the brief", offered))
+    reply = asyncio.run(open_provider(family, ModelsConfig()).complete(request))
+    assert (len(vendor.requests), reply.usage) == (1, Usage(100, 20))
+    assert [call.name for call in reply.calls] == [tool] * len(offered)
 
 
-def test_codex_is_ended_before_it_makes_more_requests_than_were_reserved(serve: Serve) -> None:
-    vendor = serve([Answer(calls=[("look", {})])])
-    prompt = Prompt("the rules", "the brief", [ToolSpec("look", "Look.", {"type": "object"})])
-    reply = asyncio.run(open_provider("codex", ModelsConfig()).complete(ModelRequest(MODELS["codex"], prompt)))
-    assert (len(vendor.requests), reply.calls[0].name, reply.usage) == (3, "look", None)
+@pytest.mark.parametrize(("used", "has", "billed"), [(100, "true", True), (99, "true", False), (100, "false", False)])
+def test_codex_says_when_credits_pay(used: int, has: str, billed: bool, serve: Serve) -> None:
+    stated = {"primary-used-percent": used, "primary-window-minutes": 300, "primary-reset-at": int(time.time()) + 9000}
+    stated |= {"credits-has-credits": has, "credits-unlimited": "false"}
+    serve([Answer("an idea", headers={f"x-codex-{name}": str(value) for name, value in stated.items()})])
+    assert ask("codex").overage == (Overage(pytest.approx(9000, abs=60), True) if billed else None)
 
 
 @both

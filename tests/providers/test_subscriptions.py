@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from nightlab.providers import open_provider
 from nightlab.providers.config import ModelsConfig
 from nightlab.providers.faults import seconds_until_reset
-from nightlab.providers.provider import ModelError, ModelRequest, Prompt, Reply, Usage
+from nightlab.providers.provider import ModelError, ModelRequest, Overage, Prompt, Reply, Usage
 from tests.support.fake_cli import FakeCli
 from tests.support.model_server import Answer, Body
 
@@ -103,6 +103,24 @@ def test_codex_gets_the_users_login_and_nothing_else_of_theirs(tmp_path: Path, m
         assert Path(ask("codex").text).samefile(tmp_path / "codex-home/auth.json")
     skill = tmp_path / ".agents/skills/mine/SKILL.md"
     assert f'skills.config=[{{path="{skill}",enabled=false}}]' in cli.requests[0]["arguments"]
+
+
+def test_a_turn_that_codex_ends_after_one_request_is_read_from_its_record(tmp_path: Path) -> None:
+    limits = {"primary": {"used_percent": 100.0}, "secondary": None, "credits": {"has_credits": True}}
+    payloads = [
+        {"type": "function_call", "name": "look", "arguments": "{}"},
+        {"info": {"total_token_usage": {"input_tokens": 100, "output_tokens": 20}}, "rate_limits": limits},
+        {"error": {"codex_error_info": "session_budget_exceeded"}},
+    ]
+
+    def run(request: Body) -> Answer:
+        record = Path(request["environment"]["CODEX_HOME"], "sessions/2027/01/02/rollout.jsonl")
+        record.parent.mkdir(parents=True)
+        record.write_text("\n".join(json.dumps({"payload": payload}) for payload in payloads))
+        return Answer(raw=json.dumps({"type": "turn.failed", "error": {"message": "budget reached"}}))
+
+    with FakeCli("codex", run, tmp_path):
+        assert ask("codex") == Reply("", "end", None, Usage(100, 20), overage=Overage(None, whole_plan=True))
 
 
 def test_what_claude_would_ignore_or_cannot_be_given_is_refused(tmp_path: Path) -> None:

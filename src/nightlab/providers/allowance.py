@@ -4,7 +4,7 @@ import threading
 from dataclasses import replace
 
 from nightlab.ledger import CallRow, Ledger
-from nightlab.providers.prices import ROUNDING, Quote, Tariff
+from nightlab.providers.prices import PROBE, ROUNDING, Quote, Tariff
 from nightlab.providers.provider import Prompt
 
 
@@ -36,11 +36,14 @@ class Allowance:
                 return None
             if not fits and not tariff.is_free:
                 why = "" if tariff.can_cap else ", whose replies cannot be capped,"
+                advice = "" if tariff.is_listed else "; its price is not known, so state it in [models.prices]"
                 raise AllowanceSpent(
                     f"{left:.2f} of {self.budget:g} units are left, and a call to {call.route}{why} "
-                    f"can cost {quote.units:.2f}"
+                    f"can cost {quote.units:.2f}{advice}"
                 )
             units = 0.0 if tariff.is_free else quote.units
+            if quote.probe:
+                call = replace(call, role=PROBE, prompt=self._ledger.put_text(str(quote.probe)), used=True)
             with self._ledger.transaction(durable=units > 0):
                 number = self._ledger.spent(self._study)[0] + 1
                 call = self._ledger.calls.add(replace(call, number=number, units=units))

@@ -16,7 +16,7 @@ from nightlab.providers.addresses import require_same_servers
 from nightlab.providers.allowance import Allowance, AllowanceSpent
 from nightlab.providers.breakers import TRANSIENT, Breakers
 from nightlab.providers.config import ModelsConfig, family_of, name_of, open_provider
-from nightlab.providers.prices import Quote, Tariff
+from nightlab.providers.prices import ASSUMED, IGNORED_CAP, PROBE, Quote, Tariff
 from nightlab.providers.provider import ModelError, ModelRequest, Prompt, Provider, Reply, Turn
 from nightlab.providers.routing import NoRoute, RouteRecord, Routing
 from nightlab.providers.waiting import finish, place_in_queue
@@ -137,12 +137,18 @@ class Models:
                         continue
                     call, quote = reserved
                     try:
-                        reply = self._attempt(call, sent, quote)
+                        reply = self._attempt(call, quote.probe or sent, quote)
                         release_room()
-                        return self._keep(call, reply, quote)
+                        call = self._keep(call, reply, quote)
+                        if call.role != PROBE:
+                            return call
+                        continue
                     except ModelError as error:
                         release_room()
-                        self._mind_tools(call, error, sent, len(prompt.turns))
+                        if quote.probe:
+                            self._mind_probe(call, error)
+                        else:
+                            self._mind_tools(call, error, sent, len(prompt.turns))
                         pause = self._fail(call, error, quote, failures)
                     finally:
                         self._allowance.release(call)
@@ -157,6 +163,11 @@ class Models:
         if not prompt.tools or route in self._without_tools or not self._providers[family_of(route)].takes_tools:
             return replace(prompt.retold(), tools=())
         return prompt.retold(max((n for n, turn in enumerate(prompt.turns, 1) if turn.route != route), default=0))
+
+    def _mind_probe(self, call: CallRow, error: ModelError) -> None:
+        """A server that refuses so short a reply has read the cap, and may take the brief."""
+        if error.kind == "refused" and not error.adjusted:
+            self._tariffs[call.route].probed = error.adjusted = True
 
     def _mind_tools(self, call: CallRow, error: ModelError, sent: Prompt, turns: int) -> None:
         """A failure that is due to the tools or to earlier turns is no reason to rest the route."""
@@ -221,18 +232,29 @@ class Models:
             outcome |= {"units": cost, "priced": True}
         elif reply.usage and self._allowance.budget is not None:
             outcome["units"] = min(tariff.estimate(reply.usage), quote.units)
-            if not self._ledger.calls.first(study=self._study, route=call.route, status="ok"):
-                self._say(f"{call.route} has no known price, and counts as very dear; state it in [models.prices]")
         else:
             outcome["units"] = quote.units
+        if tariff.ignores(quote.max_tokens, reply.usage):
+            outcome["message"] = IGNORED_CAP
         if reply.overage:
             outcome["rest_until"], outcome["message"] = self._breakers.stop_overage(call.route, reply.overage)
             self._say(self._breakers.explain(call.route))
         if not tariff.is_free:
             self._breakers.count_reply(call.route, blocked=reply.stop == "filtered" and not outcome["units"])
-        call = self._record(call, outcome)
-        tariff.learn(call, quote.max_tokens)
-        return call
+        tariff.learn(replace(call, **outcome), quote.max_tokens)
+        if tariff.is_free and quote.reduced and reply.stop == "length":  # by a cap that was not needed: ask again
+            outcome |= {"role": PROBE, "used": True}
+        self._say_what_is_assumed(call.route, cost)
+        return self._record(call, outcome)
+
+    def _say_what_is_assumed(self, route: str, cost: float | None) -> None:
+        """Once, where the budget rests on a price that nobody has stated."""
+        if cost or self._allowance.budget is None or self._tariffs[route].is_listed:
+            return
+        if not self._ledger.calls.first(study=self._study, route=route, status="ok"):
+            dear = f"{ASSUMED.input:g} and {ASSUMED.output:g} dollars for a million tokens read and written"
+            assumed = dear if cost is None else "free"
+            self._say(f"{route} has no known price, and counts as {assumed}. State its price in [models.prices]")
 
     def _fail(self, call: CallRow, error: ModelError, quote: Quote, failures: dict[str, int]) -> float:
         """Journal a failed attempt, and rest its route or give the seconds until the next try."""

@@ -133,7 +133,8 @@ class ClaudeProvider(CliProvider):
             output = await self.run(folder, arguments, settings, user)
         if prompt.tools:  # one event a line
             output = replace(output, stdout="[" + ",".join(filter(None, output.stdout.split("\n"))) + "]")
-        return _reply(output, self.config.allow_overage)
+        reply = _reply(output, self.config.allow_overage)
+        return reply if prompt.tools else replace(reply, calls=[])
 
 
 def _reply(output: CliOutput, allow_overage: bool) -> Reply:

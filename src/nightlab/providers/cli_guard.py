@@ -1,7 +1,8 @@
-"""A script that runs a command, and leaves no process of it and no folder behind, however nightlab ends.
+"""A script that runs a command, and leaves no process of it behind, however nightlab ends.
 
 Arguments: LIFELINE FOLDER COMMAND... The lifeline is the read end of a pipe that only nightlab can write to.
-It closes when nightlab gives the call up, and also when nightlab is killed. SIGTERM is passed on to the command.
+It closes when nightlab gives the call up, and also when nightlab is killed. The folder is then removed; else it
+is nightlab's to read. SIGTERM is passed on to the command.
 """
 
 import contextlib
@@ -27,9 +28,11 @@ def main(lifeline: int, folder: str, command: list[str]) -> int:
         print(error, file=sys.stderr)
         return CANNOT_START
     signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
+    given_up = threading.Event()
 
     def watch() -> None:
         os.read(lifeline, 1)
+        given_up.set()
         _kill(-child)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -39,7 +42,8 @@ def main(lifeline: int, folder: str, command: list[str]) -> int:
         for orphan in orphans:
             _kill(orphan)
             os.waitpid(orphan, 0)
-    shutil.rmtree(folder, ignore_errors=True)
+    if given_up.is_set():
+        shutil.rmtree(folder, ignore_errors=True)
     return status if status >= 0 else 128 - status
 
 

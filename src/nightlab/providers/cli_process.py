@@ -61,11 +61,11 @@ class CliProvider(Provider):
         except OSError as error:  # a full disk, or no more processes
             raise ModelError("overload", f"could not run `{self.name}`: {error}", cost=0.0) from error
 
-    def tool_server(self, folder: Path, tools: Sequence[ToolSpec], last_call: int = 0) -> tuple[str, list[str]]:
+    def tool_server(self, folder: Path, tools: Sequence[ToolSpec]) -> tuple[str, list[str]]:
         """The program and arguments of the MCP server that offers these tools to one run."""
         listed = [{"name": t.name, "description": t.description, "inputSchema": t.parameters} for t in tools]
         (folder / "tools.json").write_text(json.dumps(listed))
-        return sys.executable, ["-I", "-S", cli_tools.__file__, str(folder / "tools.json"), str(last_call)]
+        return sys.executable, ["-I", "-S", cli_tools.__file__, str(folder / "tools.json")]
 
     async def run(
         self, folder: Path, arguments: Sequence[str], settings: Mapping[str, str], stdin: str = ""

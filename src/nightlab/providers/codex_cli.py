@@ -6,7 +6,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,8 +15,18 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from nightlab.providers.cli_process import CliOutput, CliProvider
 from nightlab.providers.faults import cost_of_status, kind_of_status, seconds_until_reset
-from nightlab.providers.provider import Billing, ErrorKind, ModelError, ModelRequest, Reply, ToolCall, Usage
-from nightlab.providers.wire import at
+from nightlab.providers.provider import (
+    LONGEST_REPLY,
+    Billing,
+    ErrorKind,
+    ModelError,
+    ModelRequest,
+    Overage,
+    Reply,
+    ToolCall,
+    Usage,
+)
+from nightlab.providers.wire import Shape, at
 
 _FEATURES_OFF = (
     *("shell_tool", "unified_exec", "view_image", "multi_agent", "plugins", "apps", "goals", "sleep_tool"),
@@ -41,9 +52,13 @@ _SETTINGS = (
     "model_providers.nightlab.requires_openai_auth=true",
     "model_providers.nightlab.request_max_retries=0",
     "model_providers.nightlab.stream_max_retries=0",
+    # A request would follow each call of a tool, even of one that does not exist, and no setting counts requests.
+    # With these weights the first token uses the run's budget up, so that the first response ends it.
+    f"features.rollout_budget={{enabled=true,limit_tokens={LONGEST_REPLY},reminder_at_remaining_tokens=[],"
+    f"sampling_token_weight={LONGEST_REPLY},prefill_token_weight={LONGEST_REPLY}}}",
 )
 _FLAGS = (
-    *("--ignore-user-config", "--ephemeral", "--json", "--sandbox", "read-only", "--skip-git-repo-check"),
+    *("--ignore-user-config", "--json", "--sandbox", "read-only", "--skip-git-repo-check"),
     *(word for feature in _FEATURES_OFF for word in ("--disable", feature)),
 )
 # A model's entry in the CLI's catalog turns these tools on, whatever the flags say.
@@ -66,6 +81,7 @@ _WORDINGS: dict[ErrorKind, str] = {
     "garbage": r"stream closed before|failed to parse",
 }
 _NEVER_BEGUN = r"high demand|at capacity"  # its words for a 500 and a 503
+_ONE_REQUEST_MADE = "session_budget_exceeded"
 _SKILL_DEPTH = 8
 _LOG_IN = "run `codex login` and sign in with ChatGPT"
 
@@ -80,13 +96,32 @@ class _Usage(BaseModel):
     cached_input_tokens: NonNegativeInt = 0
 
 
+class _Window(BaseModel):
+    used_percent: float = 0.0
+    resets_at: int | None = None
+
+
+class _Limits(BaseModel):
+    primary: _Window | None = None
+    secondary: _Window | None = None
+    has_credits: bool = at("credits", "has_credits", default=False)
+
+
+class _Entry(BaseModel):
+    """A line of the CLI's record of its run, which has what its output leaves out of a turn that it ends early."""
+
+    type: str = at("payload", "type", default="")
+    tool: str = at("payload", "name", default="")
+    arguments: str = at("payload", "arguments", default="{}")
+    usage: _Usage | None = at("payload", "info", "total_token_usage")
+    limits: _Limits | None = at("payload", "rate_limits")
+    fault: Any = at("payload", "error", "codex_error_info")
+
+
 class _Event(BaseModel):
     type: str
     item_type: str = at("item", "type", default="")
     text: str = at("item", "text", default="")
-    server: str = at("item", "server", default="")
-    tool: str = at("item", "tool", default="")
-    arguments: Any = at("item", "arguments")
     usage: _Usage | None = None
     error: str = at("error", "message", default="codex failed and did not say why")
 
@@ -97,8 +132,7 @@ class CodexProvider(CliProvider):
     name, package, inherited = "codex", "@openai/codex", ("CODEX_CA_CERTIFICATE",)
     aliases: ClassVar = {"astra": "gpt-6-astra", "sol": "gpt-5.6-sol"}
     variables = ("CODEX_HOME",)
-    # The CLI has no setting for the length of a reply, nor for the number of requests: one follows each call of a tool.
-    billing = Billing(can_cap=False, with_tools=3)
+    billing = Billing(can_cap=False)  # the CLI has no setting for the length of a reply
     _catalog: list[dict[str, Any]] | None = None
 
     async def preflight(self) -> None:
@@ -127,11 +161,16 @@ class CodexProvider(CliProvider):
                 values["model_reasoning_effort"] = self.config.reasoning_effort
             settings = [*_SETTINGS, _no_skills(), *(f"{key}={_toml(value)}" for key, value in values.items())]
             if prompt.tools:
-                program, words = self.tool_server(folder, prompt.tools, self.billing.with_tools)
+                program, words = self.tool_server(folder, prompt.tools)
                 server = f"command={_toml(program)},args=[{','.join(map(_toml, words))}],required=true"
                 settings.append(f'mcp_servers.nightlab={{{server},default_tools_approval_mode="approve"}}')
             options = [word for setting in settings for word in ("-c", setting)]
-            return _reply(await self._run(folder, ["exec", "--model", model, *_FLAGS, *options, "-"], prompt.user))
+            output = await self._run(folder, ["exec", "--model", model, *_FLAGS, *options, "-"], prompt.user)
+            files = folder.glob("home/sessions/**/*.jsonl")
+            record = [entry for file in files for entry in _lines(_Entry, file.read_bytes())]
+        overage = None if self.config.allow_overage else _overage(record)
+        calls = [ToolCall("", e.tool, e.arguments) for e in record if e.type == "function_call" and prompt.tools]
+        return replace(_reply(output, record), calls=calls, overage=overage)
 
     async def _models(self) -> list[dict[str, Any]]:
         """The catalog that ships inside the CLI. Reading it sends nothing."""
@@ -164,29 +203,37 @@ def _no_skills() -> str:
     return "skills.config=[" + ",".join(f"{{path={_toml(path)},enabled=false}}" for path in paths) + "]"
 
 
-def _reply(output: CliOutput) -> Reply:
-    events = []
-    for line in output.stdout.split("\n"):  # `splitlines` would also split inside a JSON string
+def _lines(shape: type[Shape], content: bytes) -> Iterator[Shape]:
+    for line in content.splitlines():
         with contextlib.suppress(ValidationError):
-            events.append(_Event.model_validate_json(line))
+            yield shape.model_validate_json(line)
+
+
+def _reply(output: CliOutput, record: list[_Entry]) -> Reply:
+    events = list(_lines(_Event, output.stdout.encode()))
     texts = [e.text for e in events if (e.type, e.item_type) == ("item.completed", "agent_message")]
     text = texts[-1] if texts else ""  # any before the last are remarks on the way
     end = next((event for event in events if event.type in ("turn.completed", "turn.failed")), None)
-    started = (e for e in events if (e.type, e.item_type, e.server) == ("item.started", "mcp_tool_call", "nightlab"))
-    calls = [ToolCall("", event.tool, json.dumps(event.arguments or {})) for event in started]
-    if end is None and calls:  # it was ended for calling on, and gives no usage
-        return Reply(text, calls=calls)
     if end is None:
         raise ModelError("garbage", f"codex did not finish its turn ({output.last_words})")
-    if end.type == "turn.failed":
-        if cut := re.search(r"Incomplete response returned, reason: (\w+)", end.error):
-            return Reply(text, "filtered" if cut[1] == "content_filter" else "length")
-        raise _error(end.error)
-    usage = None
-    if (counted := end.usage) and counted.input_tokens:
+    usage, counted = None, end.usage or next((entry.usage for entry in reversed(record) if entry.usage), None)
+    if counted and counted.input_tokens:
         cached = min(counted.cached_input_tokens, counted.input_tokens)
         usage = Usage(counted.input_tokens, counted.output_tokens, cached)
-    return Reply(text, "end", usage=usage, calls=calls)  # the CLI does not say which model answered
+    if end.type == "turn.completed" or any(entry.fault == _ONE_REQUEST_MADE for entry in record):
+        return Reply(text, "end", usage=usage)  # the CLI does not say which model answered
+    if cut := re.search(r"Incomplete response returned, reason: (\w+)", end.error):
+        return Reply(text, "filtered" if cut[1] == "content_filter" else "length", usage=usage)
+    raise _error(end.error)
+
+
+def _overage(record: list[_Entry]) -> Overage | None:
+    """Once a limit of the plan is used up, an account's credits pay."""
+    for limits in (entry.limits for entry in record if entry.limits and entry.limits.has_credits):
+        if full := [w for w in (limits.primary, limits.secondary) if w and w.used_percent >= 100]:
+            seconds = max(window.resets_at or 0 for window in full) - time.time()
+            return Overage(seconds if seconds > 0 else None, whole_plan=True)
+    return None
 
 
 def _error(message: str) -> ModelError:

@@ -15,7 +15,10 @@ from nightlab.providers.provider import LONGEST_REPLY, Billing, Prompt, Reply, U
 Price = Callable[[Usage], float]
 
 ROUNDING = 1e-9
-ASSUMED = TokenPrice(input=15, output=75)  # for a model with no known price: that of a very dear one
+ASSUMED = TokenPrice(input=150, output=600)  # for a model with no known price: the highest that any has had
+PROBE = "probe"  # the journal's role for a call that only shows what a route costs, and whether it keeps to a cap
+IGNORED_CAP = "the server did not keep to the cap"  # the journal's message for such a reply
+_PROBE_PROMPT, _PROBE_CAP = Prompt("Answer.", "Count from 1 to 100."), 16
 _MOST_MARKUP = 10.0  # a call that costs more than this over its tokens' price has a fee, not a higher price
 _SHORTEST_CAP, _USUAL_CAP = 512, 32_000  # tokens
 _CAP_TOLERANCE = 1.1
@@ -30,6 +33,7 @@ class Quote:
     units: float  # the most that it can cost
     max_tokens: int | None
     reduced: bool = False  # its reply could be longer if more of the budget were left
+    probe: Prompt | None = None  # to be sent first, in place of the prompt
 
 
 class Tariff:
@@ -40,10 +44,13 @@ class Tariff:
         self._models = frozenset([name_of(route)])  # the one asked for, and those that have answered in its name
         self._last: dict[str, Usage] = {}  # by role
         self._has_cost = False
+        self._guess, self._guessed_from = ASSUMED, 0  # a price that is not listed, and that reply's tokens
+        self.probed = False
         self._markup = 1.0  # the most by which a cost has exceeded its tokens' price
         self._fee = 0.0  # the highest cost that its tokens do not explain
         self._ceiling = config.max_tokens or _USUAL_CAP
-        self.can_cap = billing.can_cap
+        # xAI does not count thinking against the cap, also behind OpenRouter.
+        self.can_cap = billing.can_cap and (billing.local or not name_of(route).startswith("x-ai/"))
 
     @property
     def is_free(self) -> bool:
@@ -51,23 +58,36 @@ class Tariff:
         prices = map(self._price, self._models)
         return not self._has_cost and all(p(Usage(1000, 1000)) == 0 if p else self._billing.local for p in prices)
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether the price is known, and not guessed."""
+        return any(map(self._price, self._models))
+
     def quote(self, role: str, prompt: Prompt, left: float | None) -> Quote:
-        """The longest reply that `left` units pay for at worst. If that is too short, the shortest worth asking for."""
+        """The terms of the next call. Where a route's first could cost more than is reserved, those of a probe."""
         if left is None:
             return Quote(self._config.reservation, self._config.max_tokens)
         if self.is_free and (self._last or self._price(name_of(self._route))):
             return Quote(0.0, self._config.max_tokens)
-        prices = [self._price(model) or _at(ASSUMED) for model in self._models]
+        quote = self._longest(role, prompt, left)
+        if self._last or self.probed or not self.can_cap:
+            return quote
+        hosted = self._billing.address and not self._billing.local
+        if self._billing.is_gateway or (not self.is_listed and (hosted or quote.units > left)):
+            return Quote(self._worst(_FRAME, _PROBE_CAP), _PROBE_CAP, reduced=True, probe=_PROBE_PROMPT)
+        return quote
+
+    def _worst(self, read: int, written: int) -> float:
+        prices = [price for model in self._models if (price := self._price(model))] or [_at(self._guess)]
+        cost = max(price(Usage(read, written, cache_write_tokens=read)) for price in prices)
+        return max(cost * self._markup * self._billing.requests, self._fee)
+
+    def _longest(self, role: str, prompt: Prompt, left: float) -> Quote:
+        """The longest reply that `left` units pay for at worst. If that is too short, the shortest worth asking for."""
         last = self._last.get(role, Usage(0, 0))
         # No token is shorter than a byte. But a server may add a long prompt of its own.
-        read = max(prompt.size + _FRAME, last.input_tokens)
-        rounds = self._billing.with_tools if prompt.tools else 1
-
-        def worst(written: int) -> float:
-            reads = [read + earlier * (written + _FRAME) for earlier in range(rounds)]
-            cost = max(sum(price(Usage(n, written, cache_write_tokens=n)) for n in reads) for price in prices)
-            return max(cost * self._markup * self._billing.requests, self._fee)
-
+        added = self._last.get(PROBE, Usage(0, 0)).input_tokens
+        worst = functools.partial(self._worst, max(prompt.size + max(_FRAME, added), last.input_tokens))
         if not self.can_cap:
             return Quote(worst(LONGEST_REPLY), self._config.max_tokens)
         if worst(self._ceiling) <= left:
@@ -88,25 +108,41 @@ class Tariff:
 
     def estimate(self, usage: Usage) -> float:
         """What a budget is charged for a reply that has tokens and no price."""
-        return max(self._config.reservation, _at(ASSUMED)(usage) * self._markup)
+        return max(self._config.reservation, _at(self._guess)(usage) * self._markup)
+
+    def ignores(self, cap: int | None, usage: Usage | None) -> bool:
+        """Whether a reply is longer than its cap allows."""
+        if not (cap and usage):
+            return False
+        return usage.output_tokens > (_CAP_TOLERANCE * cap + _PROBE_CAP) * self._billing.requests
 
     def learn(self, call: CallRow, max_tokens: int | None = None) -> None:
         """From an answered call. A proxy may add to the price, and a server may not keep to the cap."""
         usage = Usage(call.input_tokens or 0, call.output_tokens or 0)
         if call.priced and call.units:
-            price = self._price(call.actual) or self._price(name_of(self._route)) or _at(ASSUMED)
+            listed = self._price(call.actual) or self._price(name_of(self._route))
+            price = listed or _at(self._guess)
             self._has_cost = True
             if call.units > _MOST_MARKUP * price(usage):
                 self._fee = max(self._fee, call.units)
             else:
                 self._markup = max(self._markup, call.units / price(usage))
+                if not listed:
+                    self._narrow_guess(call.units, usage)
         if call.actual and self._price(call.actual):
             self._models |= {call.actual}
         self._last[call.role] = usage
-        if max_tokens and usage.output_tokens > _CAP_TOLERANCE * max_tokens * self._billing.requests:
+        if call.message == IGNORED_CAP:
             self.can_cap = False
         elif call.stop == "length" and max_tokens == self._ceiling and not self._config.max_tokens:
             self._ceiling = min(2 * self._ceiling, LONGEST_REPLY)
+
+    def _narrow_guess(self, cost: float, usage: Usage) -> None:
+        """The highest prices that fit the longest reply's cost, given that reading is never dearer than writing."""
+        if usage.output_tokens > self._guessed_from:
+            read, written = (1e6 * cost / n for n in (usage.input_tokens + usage.output_tokens, usage.output_tokens))
+            self._guess = TokenPrice(input=min(read, ASSUMED.input), output=min(written, ASSUMED.output))
+            self._guessed_from = usage.output_tokens
 
     def lower_cap(self, refused: int | None) -> bool:
         """After a server has refused a cap as more than its model can write. False if that cannot be the cause."""

@@ -109,7 +109,7 @@ class Billing:
     address: str | None = None  # the same model has different prices at different vendors
     can_cap: bool = True  # whether `max_tokens` bounds all that is paid for
     requests: int = 1  # an attempt costs at most as much as so many requests of full length
-    with_tools: int = 1  # and so many times that if it offers tools
+    is_gateway: bool = False  # not the vendor's own server, so that it has to show that it keeps to a cap
 
 
 @dataclass(frozen=True)

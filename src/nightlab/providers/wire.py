@@ -47,7 +47,9 @@ class HttpProvider(Provider):
         self.address = (address or config.address(self.address_variable) or self.default_address).rstrip("/")
         self.host = urlsplit(self.address).netloc.rpartition("@")[2]
         self.key = next(filter(None, (os.environ.get(name, "").strip() for name in self.key_variables)), "")
-        self.billing = Billing(local=is_local(self.address, has_key=bool(self.key)), address=self.address)
+        local = is_local(self.address, has_key=bool(self.key))
+        is_gateway = not local and self.address != self.default_address
+        self.billing = Billing(local=local, address=self.address, is_gateway=is_gateway)
 
     def lacking(self) -> str | None:
         if not self.address.startswith(("http://", "https://")):
