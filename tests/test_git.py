@@ -4,7 +4,8 @@ import subprocess
 from pathlib import Path
 
 import nightlab
-from nightlab.git import Repository, patch
+from nightlab.git import Repository
+from nightlab.versions import patch
 
 
 def test_only_one_module_uses_dulwich_or_runs_git():

@@ -1,23 +1,21 @@
-"""All of nightlab's git.
+"""Git repositories and checkouts.
 
 Repositories are read and written with dulwich, in this process: that needs no git on the machine, is fast enough for a
 commit a candidate, and runs no hook or filter. The git program is run for one thing, by `users_git`: to reach a remote
 with the user's own settings and login, since dulwich calls no credential helper.
 """
 
-import base64
 import contextlib
 import io
 import os
 import re
 import shutil
 import stat
-import string
 import subprocess
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 from dulwich import errors
 from dulwich.diff_tree import tree_changes
@@ -25,23 +23,12 @@ from dulwich.ignore import IgnoreFilterManager
 from dulwich.index import IndexEntry, blob_from_path_and_stat, cleanup_mode, commit_tree, get_unstaged_changes
 from dulwich.object_store import iter_tree_contents
 from dulwich.objects import S_ISGITLINK, Blob, Commit, ObjectID
-from dulwich.patch import is_binary, unified_diff
 from dulwich.refs import Ref, check_ref_format, write_packed_refs
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion, get_user_identity
 
 from nightlab.errors import NightlabError
 from nightlab.files import write_whole
-
-Files = Mapping[str, bytes]
-PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
-
-
-class FileVersion(NamedTuple):
-    """A file as git sees it. The content of a LINK is its target."""
-
-    mode: int
-    content: bytes
-
+from nightlab.versions import PLAIN, Files, FileVersion
 
 # What is raised for a repository or an object that is missing or damaged; for a pack cut short, an AssertionError.
 UNREADABLE = (
@@ -49,7 +36,6 @@ UNREADABLE = (
     *(errors.NotGitRepository, errors.ApplyDeltaError, errors.ChecksumMismatch, errors.FileFormatException),
 )
 _Value = TypeVar("_Value")
-_LENGTHS = (string.ascii_uppercase + string.ascii_lowercase).encode()
 
 
 class Repository(contextlib.AbstractContextManager["Repository"]):
@@ -262,46 +248,6 @@ def revision_of(root: Path) -> tuple[str | None, bool]:
         if head := repository.ref("HEAD"):
             return head, repository.is_dirty()
     return None, False
-
-
-def patch(before: Mapping[str, bytes | FileVersion], after: Mapping[str, bytes | FileVersion]) -> bytes:
-    """The changes, for `git apply`."""
-    lines: list[bytes] = []
-    for name in sorted({*before, *after}):
-        old, new = (FileVersion(PLAIN, v) if isinstance(v, bytes) else v for v in (before.get(name), after.get(name)))
-        if old and new and (old.mode == LINK) != (new.mode == LINK):
-            lines += [*_file_patch(name, old, None), *_file_patch(name, None, new)]
-        elif old != new:
-            lines += _file_patch(name, old, new)
-    return b"".join(lines)
-
-
-def _file_patch(name: str, old: FileVersion | None, new: FileVersion | None) -> Iterator[bytes]:
-    a, b = _quoted(f"a/{name}"), _quoted(f"b/{name}")
-    yield b"diff --git %b %b\n" % (a, b)
-    if not (old and new):
-        yield from (b"%b file mode %o\n" % (how, v.mode) for how, v in ((b"deleted", old), (b"new", new)) if v)
-    elif old.mode != new.mode:
-        yield b"old mode %o\nnew mode %o\n" % (old.mode, new.mode)
-    was, now = (version.content if version else b"" for version in (old, new))
-    if was == now:
-        return
-    yield b"index %b..%b\n" % tuple(Blob.from_string(v.content).id if v else b"0" * 40 for v in (old, new))
-    if not (is_binary(was) or is_binary(now)):
-        lines = (io.BytesIO(content).readlines() for content in (was, now))
-        yield from unified_diff(next(lines), next(lines), a if old else b"/dev/null", b if new else b"/dev/null")
-        return
-    yield b"GIT binary patch\nliteral %d\n" % len(now)
-    packed = io.BytesIO(zlib.compress(now))
-    while part := packed.read(52):  # a letter gives the length of each line
-        yield b"%c%b\n" % (_LENGTHS[len(part) - 1], base64.b85encode(part, pad=True))
-    yield b"\n"
-
-
-def _quoted(path: str) -> bytes:
-    raw = os.fsencode(path)
-    escaped = re.sub(rb'["\\\x00-\x20]', lambda found: b"\\%03o" % found[0][0], raw)
-    return raw if escaped == raw else b'"%b"' % escaped
 
 
 def users_git(*arguments: str) -> subprocess.CompletedProcess[str]:

@@ -15,11 +15,11 @@ from nightlab.config import load_config
 from nightlab.evaluators.command.evaluator import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, metric_values, trick_in
 from nightlab.evaluators.command.shell import split_build
-from nightlab.git import EXECUTABLE, LINK, PLAIN, FileVersion
 from nightlab.proposers.marks import read_marks
 from nightlab.proposers.rebase import rebased
 from nightlab.proposers.replies import read_reply
 from nightlab.study.repository import open_repository
+from nightlab.versions import EXECUTABLE, LINK, PLAIN, FileVersion
 from tests.support.mornings import dashboard, visitor
 from tests.support.repository import COMMANDS, FAST, FILES, PATH, SLOW, git, repository, run_without_mounts, write
 from tests.support.toy import cli, solver, toy_problem

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from nightlab.errors import InputError, NightlabError
 from nightlab.evaluators.command.evaluator import RepositoryProblem
-from nightlab.git import EXECUTABLE, Checkout, FileVersion, Repository
+from nightlab.git import Checkout, Repository
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
 from nightlab.problem.tree import read_version
@@ -19,6 +19,7 @@ from nightlab.report.text import headline
 from nightlab.study.inputs import kept_problem, source_of
 from nightlab.study.study import Study
 from nightlab.study.summary import Summary, summary_of
+from nightlab.versions import EXECUTABLE, FileVersion
 
 
 class Applied(BaseModel):

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from nightlab.kinds.explore.records import KIND, PYTHON
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
-from nightlab.study.create import Options
+
+if TYPE_CHECKING:
+    from nightlab.study.create import Options
 
 StrPath = str | os.PathLike[str]
 Files = Sequence[Path] | Mapping[str, str]
@@ -31,7 +33,7 @@ class Kind(Protocol):
 
     def resume(self, study: str, lab: LabPath, watch: Watch) -> Any: ...
 
-    def change(self, study: str, lab: LabPath, options: Options) -> None: ...
+    def change(self, study: str, lab: LabPath, options: "Options") -> None: ...
 
     def finish(self, study: str, lab: LabPath, watch: Watch) -> Any: ...
 

@@ -21,8 +21,7 @@ from nightlab.problem.instances import split_files
 from nightlab.problem.problem import problem_names
 from nightlab.problem.scaffold import new_problem
 from nightlab.problem.verifier import Loaded
-from nightlab.report.charts.chart import FORMATS
-from nightlab.report.plots import solution_chart
+from nightlab.report.charts.chart import FORMATS, solution_chart
 from nightlab.sandbox import SandboxKind, in_container
 from nightlab.study.history import chosen_program
 

@@ -1,5 +1,7 @@
 """The `nightlab` command."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -42,8 +44,20 @@ def _unraisable(details: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(details)
 
 
+def _keep_only(name: str) -> None:
+    """Typer builds every command's options before it looks at the first word, which takes longer than most answers."""
+    commands = [command for command in app.registered_commands if command.name == name]
+    groups = [group for group in app.registered_groups if group.name == name]
+    if commands or groups:
+        app.registered_commands, app.registered_groups = commands, groups
+
+
 def main() -> None:
     sys.unraisablehook = _unraisable
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor need they be searched for garbage at the end
+    _keep_only("".join(sys.argv[1:2]))
     try:
         app(prog_name="nightlab")
     except FAULTS as fault:  # such as a full disk while the result is printed

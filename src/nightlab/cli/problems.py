@@ -141,7 +141,7 @@ def data(
     source: Annotated[Path | None, Option("--from", metavar="FOLDER", help="Copy them from here instead.")] = None,
 ) -> Output:
     """Download the instances that a problem does not ship."""
-    from nightlab.cli.live import download_bars
+    from nightlab.cli.panels import download_bars
 
     with download_bars() as report:
         found = nightlab.data(problem, source, report=report)

@@ -11,8 +11,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from nightlab.failures import FailureKind
 from nightlab.files import cache_folder, replacing, sha256
 from nightlab.problem import Problem, Program
@@ -97,7 +95,7 @@ class Recipe:
             return Build(failed=replace(run, failure_kind=FailureKind.BUILD, seconds=0))
         made = run.solution if isinstance(run.solution, dict) else {}
         inside = (name for name in made if not name.startswith("/") and ".." not in name.split("/"))
-        return Build({name: made[name].tobytes() for name in inside if isinstance(made[name], np.ndarray)})
+        return Build({name: made[name].tobytes() for name in inside if hasattr(made[name], "tobytes")})
 
 
 class BuiltFiles(dict[str, str | bytes]):

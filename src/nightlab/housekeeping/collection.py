@@ -18,7 +18,7 @@ from nightlab.housekeeping.leftovers import half_written, in_use, size, stored_b
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.ledger.schema import migrate
-from nightlab.study.folder import LINEAGE
+from nightlab.study.study import LINEAGE
 
 Kind = Literal["half-written files", "orphan blobs", "work copies", "lineage", "ledger"]
 _ABANDONED_AFTER = 24 * 3600.0  # seconds without a write, where a writer may still be at work

@@ -8,7 +8,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from nightlab.git import FileVersion, Repository
+from nightlab.git import Repository
+from nightlab.versions import FileVersion
 
 Changes = Mapping[str, FileVersion | None]
 _MAIN, _CHAMPION, _CANDIDATES = "refs/heads/main", "refs/heads/champion", "refs/candidates/"

@@ -4,7 +4,6 @@ import shlex
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from packaging.requirements import Requirement
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nightlab.scores import read_direction
@@ -13,6 +12,12 @@ Split = Literal["dev", "confirm", "sealed"]
 SPLITS: tuple[Split, ...] = ("dev", "confirm", "sealed")
 MAX_TIME_LIMIT = 86_400
 TRAIN = "train.py"
+
+
+def _requirement(text: str) -> str:
+    from packaging.requirements import Requirement  # slow to import
+
+    return str(Requirement(text))
 
 
 def _as_list(value: object) -> object:
@@ -109,7 +114,7 @@ class ProblemConfig(_Table):
     build: Command | None = None
     build_for: OwnPatterns = []  # with these, only a program that has such a file is built
     run: Command | None = None
-    requirements: list[Annotated[str, AfterValidator(lambda text: str(Requirement(text)))]] = []
+    requirements: list[Annotated[str, AfterValidator(_requirement)]] = []
     extra: str | None = None
     evaluator: str | None = None
     drafted: bool | None = None  # a model wrote verify.py, so it runs in the sandbox

@@ -9,26 +9,30 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from importlib import metadata, util
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 
 from nightlab.errors import InputError, NightlabError, SandboxError
 from nightlab.files import cache_folder, sha256
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 _DEBIAN_PACKAGES = {"cc": "gcc", "c++": "g++", "clang++": "clang", "rustc": "rustc", "cargo": "cargo"}
 _COMPILERS = {*_DEBIAN_PACKAGES, "gcc", "g++", "clang", "gfortran", "make", "cmake"}
 
 
-def is_installed(requirement: Requirement) -> bool:
+def is_installed(requirement: "Requirement") -> bool:
     """Whether nightlab's own environment meets a requirement."""
     found = metadata.distributions(name=requirement.name)
     return any(requirement.specifier.contains(package.version, prereleases=True) for package in found)
 
 
-def requirements_of_extra(extra: str) -> list[Requirement]:
+def requirements_of_extra(extra: str) -> list["Requirement"]:
     """The packages of one of nightlab's extras."""
+    from packaging.requirements import Requirement  # slow to import
+
     wanted = [Requirement(text) for text in metadata.requires("nightlab") or ()]
     return [need for need in wanted if need.marker and need.marker.evaluate({"extra": extra})]
 
@@ -42,6 +46,9 @@ def require_extra(extra: str, problem: str) -> None:
 
 def requirements_of_image(extras: Sequence[str], own: Sequence[str]) -> list[str]:
     """What a solver may import, in the versions that are installed here, unless its problem asks for others."""
+    from packaging.requirements import Requirement  # slow to import
+    from packaging.specifiers import SpecifierSet
+
     needs = [Requirement("numpy"), Requirement("scipy")]
     needs += [need for extra in extras for need in requirements_of_extra(extra)]
     needs += filter(is_installed, [Requirement("numba")])

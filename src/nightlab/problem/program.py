@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from nightlab.files import sha256, write_whole
-from nightlab.git import EXECUTABLE, PLAIN, FileVersion, patch
 from nightlab.ledger import Ledger
 from nightlab.problem.blocks import trespass
 from nightlab.problem.editable import Editable
 from nightlab.problem.tree import Texts, Tree, text_of, write_version
+from nightlab.versions import EXECUTABLE, PLAIN, FileVersion, patch
 
 ENTRY = "solver.py"
 _PARSING = threading.RLock()  # some Pythons keep one depth count for all threads, and raise SystemError if two parse

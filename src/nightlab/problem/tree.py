@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from nightlab.errors import InputError
 from nightlab.files import MAX_TEXT_BYTES, sha256
-from nightlab.git import EXECUTABLE, LINK, PLAIN, FileVersion
 from nightlab.problem.editable import Editable
+from nightlab.versions import EXECUTABLE, LINK, PLAIN, FileVersion
 
 TREES = "trees"  # in the lab
 C_SOURCES, C_HEADERS = (".c", ".cc", ".cpp", ".cxx"), (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")

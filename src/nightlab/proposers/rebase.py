@@ -3,8 +3,8 @@
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from nightlab.git import FileVersion
 from nightlab.problem import Program
+from nightlab.versions import FileVersion
 
 Hunk = tuple[int, int, tuple[str, ...]]  # the base's lines from here to there give way to these
 

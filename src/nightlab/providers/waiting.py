@@ -1,6 +1,5 @@
 """Running a provider's coroutine under a time limit, from any thread."""
 
-import asyncio
 import contextlib
 import time
 from collections import defaultdict
@@ -30,6 +29,7 @@ def finish(
     work: Awaitable[Value], seconds: float, stopped: Callable[[], bool], queued: Callable[[], bool] = lambda: False
 ) -> Value:
     """The work's result, or a time-out after `seconds` in which it was not `queued`, or as soon as it is `stopped`."""
+    import asyncio  # slow to import
 
     async def watched() -> Value:
         task, began = asyncio.ensure_future(work), time.monotonic()

@@ -12,9 +12,8 @@ from nightlab.problem.program import id_of
 from nightlab.release.bundle import FOLDER, problem_files
 from nightlab.release.evidence import Evidence, gather, measured
 from nightlab.release.solutions import places, solution_files
-from nightlab.study.folder import CHAMPION
 from nightlab.study.inputs import kept_files, kept_problem
-from nightlab.study.study import Study
+from nightlab.study.study import CHAMPION, Study
 
 EVIDENCE, SOLVER = "evidence.json", "solver/"
 

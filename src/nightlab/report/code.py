@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from nightlab.git import Files, patch
 from nightlab.problem import Program
 from nightlab.report.experiments import Experiment, Results
 from nightlab.study.study import Study
+from nightlab.versions import Files, patch
 
 Picker = Callable[[str], bool]
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from nightlab.errors import InputError
-from nightlab.git import Files, patch
 from nightlab.report.code import StudyCode, picker
 from nightlab.report.experiments import Results
 from nightlab.report.folder import Add
 from nightlab.report.overview import ExperimentEntry, Overview, as_json, entry, overview
 from nightlab.report.sheets import results_rows, sheet
 from nightlab.report.source import ReportSource
+from nightlab.versions import Files, patch
 
 _PATCH, _METADATA, _GRAPH = "changes.patch", "metadata.json", "architecture.json"
 

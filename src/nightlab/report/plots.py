@@ -1,13 +1,9 @@
-"""The pictures in a study's folder, and a solution's."""
+"""The pictures in a study's folder."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from nightlab.files import write_whole
 from nightlab.ledger import Ledger
-from nightlab.report.charts import Chart, front, progress
-from nightlab.report.charts.chart import Axes
-from nightlab.report.study import read_study
 from nightlab.study.summary import Summary
 
 _NAMES = ("progress.png", "front.png")
@@ -28,13 +24,11 @@ def write_plots(summary: Summary, folder: Path) -> list[str]:
     """Draw them. Gives their paths."""
     if not summary.candidates:
         return []
+    from nightlab.report.charts import front, progress  # slow to import
+    from nightlab.report.study import read_study
+
     with Ledger(summary.lab) as ledger:
         results = read_study(ledger, summary.study, summary)
     for chart in filter(None, (progress(results), front(results))):
         write_whole(folder / f"{chart.name}.png", *chart.render("png"))
     return existing_plots(folder)
-
-
-def solution_chart(title: str, draw: Callable[[Axes], None], caption: str = "") -> Chart:
-    """A solution, as its problem draws it."""
-    return Chart("best_solution", title, draw, caption, size=(7, 6), legend=False)

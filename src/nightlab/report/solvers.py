@@ -6,10 +6,9 @@ from nightlab.decide.pairs import mean
 from nightlab.errors import InputError
 from nightlab.ledger import TrialRow
 from nightlab.phases import Phase
-from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, gain_axis, label, titled
+from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, gain_axis, label, solution_chart, titled
 from nightlab.report.experiments import Results
 from nightlab.report.pairs import InstancePairs, dev_pairs, gap_of, measured_pairs
-from nightlab.report.plots import solution_chart
 from nightlab.report.sheets import Row, without_empty_columns
 from nightlab.report.wording import share
 from nightlab.sandbox import decode

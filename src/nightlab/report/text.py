@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from nightlab.decide import Measurement
 from nightlab.proposers.contract import is_outside
@@ -17,10 +18,12 @@ from nightlab.report.claims import (
     warnings,
 )
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, share, tally
-from nightlab.study.agent import Told
 from nightlab.study.networks import Network
 from nightlab.study.steering import steering_rows
 from nightlab.study.summary import Champion, Summary
+
+if TYPE_CHECKING:
+    from nightlab.study.agent import Told
 
 _ON_REQUEST = {"Means", "Plan", "By model", "By role", "Dev mean", "Dev gain", "Metrics", "Front"}
 
@@ -210,7 +213,7 @@ def _next_commands(summary: Summary) -> list[str]:
     return [*commands, f"nightlab run {problem}{start} --model MODEL --hours 8{lab}"]
 
 
-def told_rows(told: Told, lab: str) -> Iterator[Fact]:
+def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
     """What `tell` prints of a candidate. `lab` ends the next command."""
     if told.score is not None and told.dev_gain is not None:
         yield "Dev mean", f"{told.score:.8g} ({gain_text(told.dev_gain, told.relative)} over the start program)"

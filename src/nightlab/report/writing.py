@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from nightlab.errors import NightlabError, VerifierError
-from nightlab.git import patch
 from nightlab.report import hypothesis, solvers
 from nightlab.report.charts import Chart, charts_of
 from nightlab.report.charts.chart import FORMATS
@@ -29,6 +28,7 @@ from nightlab.report.sheets import Row, cells, results_rows, sheet, without_empt
 from nightlab.report.source import ReportSource
 from nightlab.report.text import evidence, headline
 from nightlab.report.wording import figure
+from nightlab.versions import patch
 
 _HEADINGS = {
     "progress": "Progress",

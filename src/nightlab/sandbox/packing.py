@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
-import numpy as np
-
 from nightlab.sandbox._guest import channel
 
 _CHUNK = 1 << 22  # numbers, of an array that is not contiguous
@@ -54,6 +52,8 @@ class MappedArray(NamedTuple):
     @property
     def span(self) -> tuple[int, int]:
         """Its first byte, and the one after its last."""
+        import numpy as np  # slow to import; an array's maker has done so already
+
         steps = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
         start = self.offset + sum(step for step in steps if step < 0)
         return start, start + sum(map(abs, steps)) + np.dtype(self.dtype).itemsize
@@ -93,7 +93,7 @@ def pack(value: object, data: Collection[Path] = (), on_mapped: Callable[[Mapped
     for offset, array in copied:
         file.seek(start + offset)
         if array.flags.c_contiguous:
-            file.write(array.reshape(-1).view(np.uint8).data)
+            file.write(array.reshape(-1).view("u1").data)
         else:
             for first in range(0, array.size, _CHUNK):
                 file.write(array.flat[first : first + _CHUNK].tobytes())
@@ -103,6 +103,8 @@ def pack(value: object, data: Collection[Path] = (), on_mapped: Callable[[Mapped
 
 
 def _mapped(array: Any, data: Collection[Path]) -> MappedArray | None:
+    import numpy as np
+
     whole = array
     while isinstance(whole.base, np.ndarray):
         whole = whole.base

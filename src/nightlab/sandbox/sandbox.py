@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-import numpy as np
-
 from nightlab.failures import FailureKind
 from nightlab.sandbox._guest import NUMPY, channel, imports
 from nightlab.sandbox.container import Container
@@ -30,6 +28,12 @@ def _may_use_numpy(job: Job) -> bool:
         or any(name.partition(".")[0] not in sys.stdlib_module_names for name in job.imports)
         or any(not isinstance(data, str) or "numpy" in data for data in job.files.values())
     )
+
+
+def _as_array(content: bytes) -> object:
+    import numpy as np  # slow to import
+
+    return np.frombuffer(content, np.uint8)
 
 
 class Sandbox(AbstractContextManager["Sandbox"]):
@@ -58,9 +62,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         It runs on the trial's clock, perhaps in another thread, and a question is as untrusted as a solution. What
         it raises is raised here, once the trial has ended.
         """
-        files = {
-            name: data if isinstance(data, str) else np.frombuffer(data, np.uint8) for name, data in job.files.items()
-        }
+        files = {name: data if isinstance(data, str) else _as_array(data) for name, data in job.files.items()}
         described = {**vars(job), "files": list(files.items()), "instance": None, "line": respond is not None}
         described |= {"layout": _layout(frozenset(files)), "data": self._data}
         warm = [NUMPY, *job.warm] if respond or _may_use_numpy(job) else job.warm

@@ -1,6 +1,7 @@
 """What a trial can see of this machine: Python, its libraries and the system's programs."""
 
 import glob
+import importlib.util
 import os
 import site
 import sys
@@ -8,8 +9,6 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy
 
 # Not /usr as a whole: container images keep projects in /usr/src and /usr/local/share.
 _SYSTEM = (
@@ -53,7 +52,9 @@ class View:
 
     def import_path(self) -> list[str]:
         """The standard library and the installed packages, without the folders of the user's own code."""
-        installed = {*site.getsitepackages(), site.getusersitepackages(), str(Path(numpy.__file__).parents[1])}
+        numpy = importlib.util.find_spec("numpy")
+        assert numpy and numpy.origin
+        installed = {*site.getsitepackages(), site.getusersitepackages(), str(Path(numpy.origin).parents[1])}
         folders = [sysconfig.get_path("stdlib"), self.packages, *(path for path in sys.path if path in installed)]
         return [os.path.realpath(folder) for folder in folders if folder and os.path.isdir(folder)]
 

@@ -5,9 +5,7 @@ import shutil
 from nightlab.ledger import CandidateRow
 from nightlab.ledger.lineage import Changes, Lineage
 from nightlab.problem.tree import SOURCES
-from nightlab.study.study import Study
-
-CHAMPION, FRONT, LINEAGE = "champion", "front", "lineage.git"
+from nightlab.study.study import CHAMPION, FRONT, LINEAGE, Study
 
 
 class StudyFolder:

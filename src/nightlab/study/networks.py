@@ -2,9 +2,7 @@
 
 from pydantic import BaseModel
 
-from nightlab.evaluators.training.architecture import Architecture
-from nightlab.evaluators.training.controls import LearningControl, learning_control
-from nightlab.evaluators.training.evaluator import mean_metrics
+from nightlab.evaluators.training.architecture import Architecture, LearningControl
 from nightlab.study.controls import control_runs
 from nightlab.study.settings import SCORE
 from nightlab.study.study import DEV, Study
@@ -27,6 +25,9 @@ def architecture_of(study: Study, candidate: str, label: str = DEV) -> Architect
 def network_of(study: Study, candidate: str) -> Network | None:
     if not (graph := architecture_of(study, candidate)):
         return None
+    from nightlab.evaluators.training.controls import learning_control  # these import NumPy
+    from nightlab.evaluators.training.evaluator import mean_metrics
+
     scored = [trial.metrics for trial in study.dev_trials(candidate) if trial.score is not None]
     results = control_runs(study, candidate)
     return Network(

@@ -25,6 +25,7 @@ from nightlab.study.settings import Settings
 
 KIND = "improve"
 DEV = "dev"
+CHAMPION, FRONT, LINEAGE = "champion", "front", "lineage.git"  # in a study's folder
 TRIM = "trim"  # the move that takes an earlier step back
 ITSELF = "nightlab"  # the proposer of what the lab puts together from other candidates
 

@@ -14,12 +14,11 @@ from nightlab.ledger import AttemptRow, CallRow, CandidateRow, Ledger, TrialRow
 from nightlab.phases import Label, Phase
 from nightlab.proposers.contract import is_model_free
 from nightlab.proposers.replies import answer_of
-from nightlab.study.folder import CHAMPION, FRONT, LINEAGE
 from nightlab.study.inputs import input_changes, source_of
 from nightlab.study.networks import Network, network_of
 from nightlab.study.session import status_of
 from nightlab.study.steering import SteeringNote, notes_of
-from nightlab.study.study import KIND, Study
+from nightlab.study.study import CHAMPION, FRONT, KIND, LINEAGE, Study
 from nightlab.study.wording import explain
 
 _OUTCOME = TypeAdapter(Outcome)

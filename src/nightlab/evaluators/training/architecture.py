@@ -1,6 +1,10 @@
 """What a network's graph says about it. Nothing here comes from the training script's own word."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel
+
+from nightlab.problem.evaluator import Control
 
 
 class Layer(BaseModel, frozen=True):
@@ -24,3 +28,13 @@ class Architecture(BaseModel, frozen=True):
     operators: dict[str, int]  # how often each kind occurs
     family: str  # transformer, convolutional, hybrid, recurrent or dense
     fingerprint: str  # equal for graphs that differ only in names, sizes, depth and activations
+
+
+@dataclass(frozen=True)
+class LearningControl(Control):
+    """Its verdict is "learned", "hard-wired" or "no better than chance"."""
+
+    score: float | None  # of the network itself
+    chance: float | None
+    redrawn: tuple[float, float] | None  # the lowest and the highest score of the draws
+    shuffled: float | None

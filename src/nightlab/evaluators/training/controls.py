@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from nightlab.evaluators.training import runs
+from nightlab.evaluators.training.architecture import LearningControl
 from nightlab.evaluators.training.runs import Arrays
 from nightlab.evaluators.training.supervisor import Regime
 from nightlab.problem import Assessment
-from nightlab.problem.evaluator import Control, TrialTask
+from nightlab.problem.evaluator import TrialTask
 from nightlab.sandbox import Job, Run, decode, pack
 
 # A small network may point the right way by luck, so a score has survived only if it does so every time.
@@ -70,16 +71,6 @@ def _survives(real: Lift, control: Lift | None, sign: int) -> bool:
     """Whether a control kept so much of the real lift that the score cannot have been learned."""
     least = max(_MOST_KEPT * real.size(sign), _LEAST_LIFT * max(abs(real.score), abs(real.chance)))
     return control is not None and control.is_real(sign) and control.size(sign) > least
-
-
-@dataclass(frozen=True)
-class LearningControl(Control):
-    """Its verdict is "learned", "hard-wired" or "no better than chance"."""
-
-    score: float | None  # of the network itself
-    chance: float | None
-    redrawn: tuple[float, float] | None  # the lowest and the highest score of the draws
-    shuffled: float | None
 
 
 def run_controls(

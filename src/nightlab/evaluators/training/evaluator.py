@@ -11,8 +11,8 @@ import numpy as np
 
 from nightlab.errors import InputError
 from nightlab.evaluators.training import runs
-from nightlab.evaluators.training.architecture import Architecture
-from nightlab.evaluators.training.controls import LearningControl, learning_control, run_controls
+from nightlab.evaluators.training.architecture import Architecture, LearningControl
+from nightlab.evaluators.training.controls import learning_control, run_controls
 from nightlab.evaluators.training.runs import Arrays, Exam, NetworkRun, is_file
 from nightlab.evaluators.training.shifts import causality_checks
 from nightlab.evaluators.training.supervisor import PROBE_ROWS, Regime

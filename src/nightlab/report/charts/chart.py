@@ -104,3 +104,8 @@ def titled(results: Results, subject: str) -> str:
     """A picture travels without its report, so its title says if the figures are not verified."""
     caveat = f" ({results.caveat})" if results.caveat else ""
     return f"{one_line(results.name, 32)}: {subject}{caveat}"
+
+
+def solution_chart(title: str, draw: Callable[[Axes], None], caption: str = "") -> Chart:
+    """A solution, as its problem draws it."""
+    return Chart("best_solution", title, draw, caption, size=(7, 6), legend=False)

@@ -5,9 +5,10 @@ import functools
 from pathlib import Path, PurePosixPath
 
 from nightlab.errors import InputError
-from nightlab.git import UNREADABLE, Files, Repository
+from nightlab.git import UNREADABLE, Repository
 from nightlab.report.code import Picker
 from nightlab.report.experiments import Experiment, Results
+from nightlab.versions import Files
 
 
 def repository_of(log: Path, named: Path | None) -> contextlib.AbstractContextManager[Repository | None]:

@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Mapping
 
 from nightlab.files import sha256
-from nightlab.git import PLAIN, FileVersion
 from nightlab.problem import Program
 from nightlab.problem.tree import text_of
+from nightlab.versions import PLAIN, FileVersion
 
 _KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 _MOST_LINES = 3000
