@@ -20,6 +20,17 @@ def _own_folder_and_no_models(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def _plots_without_pixels(monkeypatch):
+    """A study's own plots are drawn, and not turned into pixels: that would take a third of most tests' time."""
+
+    def drawn(chart, path):
+        with chart.drawn():
+            path.write_bytes(b"")
+
+    monkeypatch.setattr("nightlab.report.plots._save", drawn)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The outside test files, for tests marked `shared`."""

@@ -31,6 +31,16 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_commands_that_only_read_import_nothing_slow():
+    cli("run", toy_problem(), "--study", "s", "--candidates", 0)
+    slow = {"numpy", "scipy", "matplotlib", "dulwich", "rich", "httpx", "optuna", "fastapi", "jinja2", "yaml"}
+    for words in ("show s", "show", "problems"):
+        command = [sys.executable, "-X", "importtime", "-m", "nightlab", *words.split()]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        assert "nightlab.files" in imported and (words, imported & slow) == (words, set())
+
+
 def test_json_is_alone_on_stdout_and_exit_statuses_tell_the_cases_apart():
     problem = toy_problem(verify=VERIFY + "\nimport os\nprint('noise')\nos.write(1, b'noise')")
     instance = problem / "dev" / "dev_case100.json"
@@ -68,6 +78,7 @@ def test_the_summary_says_what_was_confirmed_and_what_to_do_next():
     first, second, third = done.stdout.splitlines()[:3]
     assert first.startswith("Confirmed gain: +") and "95% interval" in first
     assert second.startswith("The champion scores") and third == "Get it: lab/studies/mine-1/champion"
+    assert Path("lab/studies/mine-1/progress.png").read_bytes().startswith(b"\x89PNG")
     for part in ("model-free", "6 confirm instances", "progress.png", "solve ./mine"):
         assert part in done.stdout
     short, whole = (shown(*words) for words in (["mine-1"], ["mine-1", "--all"]))

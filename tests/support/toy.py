@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from nightlab.ledger import Ledger
+from tests.support.commands import cli as cli
 from tests.support.model_server import ModelServer
 
 # The score is the instance's size times the effort handed in, which may be at most 2.
@@ -84,13 +85,6 @@ def statuses(summary):
 def start_cli(*arguments):
     command = [sys.executable, "-m", "nightlab", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-
-
-def cli(*arguments):
-    process = start_cli(*arguments)
-    out, err = process.communicate(timeout=300)
-    assert "Traceback" not in err, err
-    return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
 
 def rows(table, **equal):

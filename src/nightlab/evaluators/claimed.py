@@ -11,8 +11,6 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 Place = tuple[Any, ...]  # the keys and indices that lead to a part of a solution
 Merit = Callable[[Any], float | None]  # a solution's score, signed so that more is better; None if it is refused
 
@@ -31,7 +29,7 @@ def places_in(solution: Any) -> list[tuple[Place, type]]:
         if isinstance(part, dict):
             names = (key for key in part if not str(key).isdecimal())  # the others index an answer, as in a list
             pending += [((*place, key), part[key]) for key in itertools.islice(names, _MOST_PLACES)]
-        elif isinstance(part, list) or (isinstance(part, np.ndarray) and part.ndim):
+        elif isinstance(part, list) or getattr(part, "ndim", 0):
             indices = range(len(part)) if len(part) <= _SHORT_LIST else (0, -1)
             pending += [((*place, index), part[index]) for index in indices]
     return found
@@ -129,7 +127,9 @@ def _scaled(part: Any, factor: float, depth: int = 0) -> Any:
         return {key: _scaled(item, factor, depth + 1) for key, item in part.items()}
     if isinstance(part, list):
         return [_scaled(item, factor, depth + 1) for item in part]
-    if isinstance(part, np.ndarray | np.generic):
+    if hasattr(part, "dtype"):
+        import numpy as np  # slow to import, and only a solution with arrays needs it
+
         with np.errstate(all="ignore"):
             return np.multiply(part, factor).astype(part.dtype)
     if isinstance(part, str) and len(part) <= _LONGEST_TEXT:
@@ -150,8 +150,8 @@ def _scaled_text(number: str, factor: float) -> str:
 def _size(part: Any, depth: int = 0) -> float:
     if isinstance(part, dict | list) and depth <= _DEEPEST:
         return sum(_size(item, depth + 1) for item in (part.values() if isinstance(part, dict) else part))
-    if isinstance(part, np.ndarray | np.generic):
-        return float(np.abs(part.astype(float)).sum())
+    if hasattr(part, "dtype"):
+        return float(abs(part.astype(float)).sum())
     if isinstance(part, str) and len(part) <= _LONGEST_TEXT:
         return sum(map(float, _NUMBER.findall(part)))
     return float(abs(part)) if type(part) in (int, float) and abs(part) <= 1e300 else 0.0

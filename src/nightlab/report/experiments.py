@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from nightlab.evaluators.training.architecture import Architecture
-from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
 from nightlab.report.claims import UNVALIDATED, weaknesses
 from nightlab.study.summary import Summary
+
+if TYPE_CHECKING:
+    from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
 
 Direction = Literal["min", "max"]
 # A log's kept rows are leaders. `refuted` led on dev and was not confirmed; `front` is on the Pareto front only.
@@ -65,7 +67,7 @@ class Results:
     noise_source: str  # what the noise band is, or why there is none
     notes: list[str] = field(default_factory=list)  # how the source was read, where that was not plain
     study: Summary | None = None  # None for a log
-    hypothesis: HypothesisEvidence | None = None  # where the study is the search of a hypothesis study
+    hypothesis: "HypothesisEvidence | None" = None  # where the study is the search of a hypothesis study
     relative: bool = True  # its gains are shares of the start's score, and not in the score's units
     outline: bool = False  # for a page's charts, which must be quick however long the table is
     in_gains: bool = False  # progress is drawn in gains, since a few trials' scores cannot be compared

@@ -1,10 +1,14 @@
 """The pictures in a study's folder."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightlab.files import write_whole
 from nightlab.ledger import Ledger
 from nightlab.study.summary import Summary
+
+if TYPE_CHECKING:
+    from nightlab.report.charts import Chart
 
 _NAMES = ("progress.png", "front.png")
 
@@ -30,5 +34,9 @@ def write_plots(summary: Summary, folder: Path) -> list[str]:
     with Ledger(summary.lab) as ledger:
         results = read_study(ledger, summary.study, summary)
     for chart in filter(None, (progress(results), front(results))):
-        write_whole(folder / f"{chart.name}.png", *chart.render("png"))
+        _save(chart, folder / f"{chart.name}.png")
     return existing_plots(folder)
+
+
+def _save(chart: "Chart", path: Path) -> None:
+    write_whole(path, *chart.render("png"))
