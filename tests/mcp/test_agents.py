@@ -10,6 +10,9 @@ from typer.testing import CliRunner
 import nightlab
 from nightlab import InputError
 from nightlab.cli.app import app
+from nightlab.ledger import Ledger
+from nightlab.mcp.pages import MAX_RESULT, Pages
+from nightlab.study.study import locked
 from tests.support.hypotheses import design, hypothesis_file
 from tests.support.mornings import quick_problem
 from tests.support.toy import VERIFY, solver, start_cli, statuses, toy_problem
@@ -112,6 +115,47 @@ async def use_the_tools(client, problem):
     assert (await call(client, "tell", study=name, idea="with tools", files=[copy]))["confirmed"]
 
 
+async def read_a_long_brief_and_wait_for_a_long_call(client):
+    name = (await call(client, "open_study", problem="toy"))["study"]
+    text = solver("return 1.5", "".join(f'# "é" {number}\n' for number in range(6000)))
+    await call(client, "tell", study=name, idea="long", files={"solver.py": text})
+    results = [await client.call_tool("ask", {"study": name})]
+    while page := results[-1].structured_content.get("next_page"):
+        results.append(await client.call_tool("more", {"page": page}))
+    assert len(results) > 1 and max(len(result.content[0].text) for result in results) < 50_000
+    asked, *rest = (result.structured_content for result in results)
+    assert text in asked["brief"] + "".join(page["text"] for page in rest)
+
+    signs, twice = [], asyncio.Event()
+
+    async def note(progress, total, message):
+        signs.append(progress)
+        if len(signs) == 2:
+            twice.set()
+
+    with Ledger() as ledger, locked(ledger, name, None, wait=True):  # as another agent's `tell` does
+        told = asyncio.ensure_future(
+            client.call_tool(
+                "tell",
+                {"study": name, "idea": "x", "files": {"solver.py": solver("return 1.6")}},
+                progress_callback=note,
+            )
+        )
+        await asyncio.wait_for(twice.wait(), 60)
+    assert signs[0] < signs[1] and (await told).structured_content["confirmed"]
+
+
+@pytest.mark.parametrize("long", [{"a": "🌙" * 20_000}, {"a": "x" * 30_000, "b": list(range(20_000))}])
+def test_any_result_comes_whole_in_pages_that_fit(long):
+    pages = Pages()
+    results = [pages.first({"study": "s"} | long)]
+    while "next_page" in results[-1]:
+        results.append(pages.more(results[-1]["next_page"]))
+    assert results[0]["study"] == "s" and max(len(json.dumps(result)) for result in results) <= MAX_RESULT
+    text = "".join(result.get("a") or result["text"] for result in results)
+    assert text == long["a"] if len(long) == 1 else json.loads(text) == long
+
+
 async def drive_a_hypothesis_to_its_verdict(client, text):
     foreign = await client.call_tool("open_hypothesis", {"text": text.replace("problem: plane", "problem: ./x")})
     shown = await call(client, "open_hypothesis", text=text, candidates=1)
@@ -131,6 +175,7 @@ def test_the_official_mcp_client_drives_a_study_and_a_hypothesis(caplog):
         async with Client(StdioServerParameters(command=sys.executable, args=command, cwd=Path.cwd())) as client:
             await drive_a_study_to_a_champion(client, problem)
             await use_the_tools(client, problem)
+            await read_a_long_brief_and_wait_for_a_long_call(client)
             await drive_a_hypothesis_to_its_verdict(client, text)
 
     asyncio.run(drive())

@@ -1,9 +1,11 @@
 """`ask` and `tell` over MCP. No tool gives out anything from confirm but pass or fail."""
 
+import asyncio
 import functools
 import hashlib
 import inspect
 import io
+import itertools
 import secrets
 import sys
 from collections.abc import Callable, Sequence
@@ -11,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 import nightlab
@@ -23,8 +25,9 @@ from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
 from nightlab.kinds.improve.agent_tools import toolbox_on
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import lab_folder
+from nightlab.mcp.pages import Pages
 from nightlab.problem import Problem, problem_names
-from nightlab.proposers.tools import Toolbox
+from nightlab.proposers.tools import Toolbox, shortened
 from nightlab.study.summary import Summary
 
 _INSTRUCTIONS = (
@@ -34,6 +37,25 @@ _INSTRUCTIONS = (
     "open_study, and tell one move at a time. To test a hypothesis, use open_hypothesis. Work from the brief and these "
     "tools alone."
 )
+_SECONDS_BETWEEN_SIGNS = 2
+
+
+class _ServerWithProgress(MCPServer):
+    """Reports progress for as long as any tool runs, since clients give a silent call up."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
+        async def report() -> None:
+            # The time alone: what a study says of its work can tell of confirm.
+            for seconds in itertools.count(0, _SECONDS_BETWEEN_SIGNS):
+                if context:
+                    await context.report_progress(seconds, message=f"{name} has run for {seconds} s")
+                await asyncio.sleep(_SECONDS_BETWEEN_SIGNS)
+
+        reporting = asyncio.ensure_future(report())
+        try:
+            return await super().call_tool(name, arguments, context)
+        finally:
+            reporting.cancel()
 
 
 def _standing(summary: object) -> dict[str, Any]:
@@ -76,16 +98,19 @@ def _on_a_copy(method: Callable[..., str], lab: Path | None) -> Callable[..., di
 def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
     """The agent may have fewer rights than this process, so it cannot make it run a verifier or read a file."""
     known = {name: name for name in problem_names()} | {problem.name: problem.source for problem in problems}
-    server = MCPServer("nightlab", version=version("nightlab"), instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _ServerWithProgress(
+        "nightlab", version=version("nightlab"), instructions=_INSTRUCTIONS, log_level="WARNING"
+    )
+    pages = Pages()
 
     def tool(function: Callable[..., dict[str, Any]]) -> None:
         @server.tool()
         @functools.wraps(function)
         def with_readable_errors(**arguments: Any) -> dict[str, Any]:
             try:
-                return function(**arguments)
+                return pages.first(function(**arguments))
             except FAULTS as error:
-                raise ToolError(str(explained(error))) from error
+                raise ToolError(shortened(str(explained(error)))) from error
 
     @tool
     def open_study(
@@ -159,6 +184,7 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
             raise ToolError("Paths must lie in a working copy that `ask` laid out. Send other files as texts.")
         return dict(nightlab.tell(study, files, idea, parent=parent, lab=lab))
 
+    tool(pages.more)
     for name in Toolbox.NAMES:
         tool(_on_a_copy(getattr(Toolbox, name), lab))
 
