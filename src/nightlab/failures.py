@@ -17,4 +17,5 @@ class FailureKind(StrEnum):
     INFEASIBLE = "infeasible"
     VERIFIER_ERROR = "verifier error"
     DIVERGED = "diverged"  # a training run's loss exploded
+    HOPELESS = "hopeless"  # a training run was stopped early, since its validation score was far behind
     CRITERION = "failure criterion"  # a training run met one of its hypothesis's failure criteria

@@ -1,5 +1,6 @@
 """All that a study has learned from its races. It follows from their results alone, so a resume rebuilds it."""
 
+import collections
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ Cells = dict[int, float | None]  # scores by cell; None is a failure
 
 _CANDIDATES_A_CHECK = 25  # where a candidate costs one trial and nothing has ever varied
 _FEW_TRIALS = 3
+_OUTCOMES = 100
 _MOST_DOUBT = 25  # times a trial's variance; where the belief is less sure of a cell, the leader runs it
 
 
@@ -60,6 +62,8 @@ class Knowledge:
         self._belief, self._believed = Belief(count), ""
         self._values: set[float] = set()  # the first few different scores
         self._races = self._checks = 0
+        # The latest races: the candidate, its rival, and its believed gain if it took the lead.
+        self.outcomes: collections.deque[tuple[str, str, float]] = collections.deque(maxlen=_OUTCOMES)
         self.varied = rules.timed  # whether a score is known to depend on more than its program and instance
         self.first_cells = [*start.theirs]
         self._learn_of_leader(start.rival, start.theirs)
@@ -127,6 +131,9 @@ class Knowledge:
         self._checks += any(cell >= self.instances for cell in results.theirs)
         differences = self._differences(results)
         found = self._compare(results) if self.noise.total else None
+        if found or differences:
+            gain = found.effect.mean if found else mean([*differences.values()])
+            self.outcomes.append((results.candidate, results.rival, max(gain, 0.0) if leads else 0.0))
         if found and (any(differences.values()) or len(differences) < len(found.merits)):
             self._ideas.add(found.measured)
             unevenness = found.belief.unevenness(found.merits, found.spread.trial)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from nightlab.execute.builds import KEPT_BUILDS, BuiltFiles, build_program, job_of
 from nightlab.execute.contract import HERE, Placement, Site, in_turn
-from nightlab.execute.opening import open_executor
+from nightlab.execute.opening import checked_cluster, open_executor
 from nightlab.problem import Assessment, Problem, Program
-from nightlab.problem.evaluator import TrialTask
+from nightlab.problem.evaluator import StopLine, TrialTask
 from nightlab.sandbox import Job, Packed, Run, SandboxKind
 
 
@@ -23,6 +23,8 @@ class Trial:
     seed: int
     machine: str | None = None  # the kind to run on, if a cluster has it
     deadline: float | None = None  # see `Job`
+    validated: bool = False  # its evaluator may score it on the way, unless it runs on a cluster
+    line: StopLine | None = None  # and stop it there
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
         self.build = functools.lru_cache(KEPT_BUILDS)(build)  # calling it beforehand keeps a build out of a timing
         needs = problem.config.model_dump(include={"gpu", "requirements", "extra"})
         self._executor = open_executor(cluster, sandbox, problem.limits, workers, view, **needs)
-        self.execute = self._executor.run_one
+        self.execute, self._is_local = self._executor.run_one, not checked_cluster(cluster)
 
     @property
     def workers(self) -> int:
@@ -81,13 +83,19 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
                 then(place, self._result(trial.instance, failed, Site(None, trial.machine)))  # as it would on any
             else:
                 places.append(place)
-                tasks.append(self._evaluator.task(self.job(trial), self.load(trial.instance)))
+                tasks.append(self._task(trial))
                 placements.append(Placement((trial.instance, trial.seed) if paired else None, trial.machine))
 
         def ended(index: int, run: Run, site: Site) -> None:
             then(places[index], self._result(trials[places[index]].instance, run, site))
 
         self._executor.start(tasks, placements, ended)
+
+    def _task(self, trial: Trial) -> TrialTask:
+        job, instance = self.job(trial), self.load(trial.instance)
+        if trial.validated and self._is_local:
+            return self._evaluator.validated_task(job, instance, trial.line)
+        return self._evaluator.task(job, instance)
 
     def wait(self) -> None:
         """Until any trial ends. Its verifier runs here, while later trials go on."""

@@ -85,6 +85,7 @@ class TrainingConfig(_Table):
     family: Annotated[Literal["any", "transformer"], BeforeValidator(_lower)] = "any"
     tokens: Patterns = []  # the inputs whose positions are a transformer's tokens
     causal: bool = True  # where labels are later parts of an input, no output may depend on its own
+    likelihood: Patterns = []  # outputs that are logits over their labels' classes; `score` gets log-likelihoods
     export_limit: float = Field(default=30.0, gt=0, le=MAX_TIME_LIMIT)
     inference_limit: float = Field(default=120.0, gt=0, le=MAX_TIME_LIMIT)
 

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
 from nightlab.problem.program import ENTRY
 from nightlab.problem.verifier import Assessment, Loaded, Verifier
@@ -16,6 +16,23 @@ if TYPE_CHECKING:
 
 TrialTask = Callable[[Sandbox], Run]  # trusted code beside a sandbox; for a cluster it is pickled
 Series = dict[str, list[float]]
+VALIDATION = "validation_"  # before `share` (of the time limit) and `score` in a curve that was measured outside
+
+
+@dataclass(frozen=True)
+class StopLine:
+    """The validation score that a run must have reached after a third of its time, or be stopped."""
+
+    SHARE: ClassVar[float] = 1 / 3
+    least: float
+    leader: float  # its score at that moment
+    sign: int  # 1 if higher is better, else -1
+
+    def verdict(self, score: float) -> str | None:
+        """Why a run with this score is stopped, if it is."""
+        if self.sign * score >= self.sign * self.least:
+            return None
+        return f"stopped after a third of its time, at {score:.5g} where the leader had {self.leader:.5g}"
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,7 @@ class Evaluator(Protocol):
     processes: int = Limits.processes  # that a trial may have
     warms_up: bool = True  # whether the entry's `solve` may be called beforehand, for Numba to compile
     has_controls: bool = False
+    validates: bool = False  # its `validated_task` measures validation curves
     controls_first: bool = False  # no candidate leads without them, however few trials there are to spare
     libraries: Sequence[str] = ()  # distributions that it runs trials with; a study records their versions
     tolerance: float = 0.0  # relative: how far a solution's score may differ on another machine
@@ -64,6 +82,13 @@ class Evaluator(Protocol):
     def task(self, job: Job, instance: Loaded) -> TrialTask:
         """What runs one trial. `job` has the candidate's files, the instance's public part, the seed and the limit."""
         return functools.partial(Sandbox.run, job=job)
+
+    def validated_task(self, job: Job, instance: Loaded, line: StopLine | None) -> TrialTask:
+        """For a dev trial on this machine, so it is never pickled.
+
+        It may put a validation curve into the trial's details, and fail a run that is behind `line` as HOPELESS.
+        """
+        return self.task(job, instance)
 
     def reassess(self, instance: Loaded, solution: object) -> Assessment:
         """The score of a solution from a file or from the ledger."""

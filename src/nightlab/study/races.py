@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from nightlab.decide.knowledge import Results
 from nightlab.decide.pairs import mean
-from nightlab.decide.race import Pace, Race, Racing, first_cells, first_round, score_start
+from nightlab.decide.race import Pace, Race, Racing, score_start
 from nightlab.errors import NightlabError
 from nightlab.ledger import CandidateRow, TrialRow
 from nightlab.phases import Phase
@@ -14,6 +14,7 @@ from nightlab.study.comparing import TrialScores
 from nightlab.study.front import Front
 from nightlab.study.learning import DevPairs, RaceLog
 from nightlab.study.settings import SCORE
+from nightlab.study.stopping import EarlyStops
 from nightlab.study.study import Study
 from nightlab.study.trials import Trials
 from nightlab.study.wording import counted, gain_text
@@ -27,7 +28,7 @@ class Races:
 
     def __init__(self, study: Study, trials: Trials, log: RaceLog, budget: Budget) -> None:
         self.study, self._trials, self._log, self.budget = study, trials, log, budget
-        self._scores = TrialScores(trials)
+        self._scores, self._stops = TrialScores(trials), EarlyStops(trials, log, budget)
         self.front = Front(study, trials, log) if len(study.frozen.objectives) > 1 else None
 
     def score_start(self) -> None:
@@ -52,9 +53,7 @@ class Races:
 
     def start_ahead(self, row: CandidateRow, pace: Pace) -> None:
         """Start a candidate's first round, so that its race finds it done."""
-        knowledge, leader = self._log.knowledge, self.study.standing.leader
-        cells = first_cells(row.id, knowledge.instances, first_round(knowledge, pace))
-        self._trials.start([self._trials.at(row.id, cell, like=leader) for cell in cells])
+        self._trials.start(self._stops.first_trials(row, pace))
 
     def racing(self, candidate: str, rival: str, pace: Pace, retold: int = 0) -> Racing:
         """A comparison of any two programs. Only `race` learns from one."""
@@ -65,6 +64,8 @@ class Races:
         """Race a candidate against the leader, whose place it takes if it is better."""
         study, leader = self.study, self.study.standing.leader
         study.say(activity=f"racing #{row.number}")
+        if stopped := self._stops.stop(row, pace):
+            return stopped
         retold = row.number if study.retold(row) else 0
         race = self.racing(row.id, leader, pace, retold).run()
         if race.result == "trails" and (checks := self._checks_before_refusing()):

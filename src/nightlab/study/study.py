@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from nightlab.decide import Outcome, Standing
 from nightlab.decide.pairs import mean
 from nightlab.errors import InputError
+from nightlab.failures import FailureKind
 from nightlab.ledger import CandidateRow, Ledger, TrialRow
 from nightlab.phases import Label, Phase
 from nightlab.problem import Problem, Program, open_problem
@@ -185,7 +186,9 @@ class Study(Session):
                 self.ledger.put_program(program.id, program.files)
                 row = replace(row, id=program.id, fingerprint=program.fingerprint)
                 twin = self.twin(program)
-                if twin and (earlier := self.candidate(twin)) and earlier.close and not self._is_waiting(twin):
+                earlier = self.candidate(twin) if twin else None
+                undecided = earlier and (earlier.close or earlier.failure == FailureKind.HOPELESS)
+                if twin and earlier and undecided and not self._is_waiting(twin):
                     row = replace(row, id=twin, fingerprint=earlier.fingerprint)  # it gets more trials
                 elif twin:
                     same = "the start program" if twin == self.standing.start else twin

@@ -17,7 +17,7 @@ from nightlab.execute import Result, Trial, TrialRunner
 from nightlab.ledger import TrialRow
 from nightlab.phases import Label, Phase
 from nightlab.problem import Instance, Problem
-from nightlab.problem.evaluator import Control
+from nightlab.problem.evaluator import Control, StopLine
 from nightlab.sandbox import decode, encode
 from nightlab.study.controls import control_label, control_runs
 from nightlab.study.inputs import dev_instances
@@ -37,6 +37,7 @@ class Wanted(NamedTuple):
     seed: int
     machine: str | None = None  # the kind to run it on, if a cluster has it
     deadline: float | None = None  # seconds after which a timed run has lost
+    line: StopLine | None = None
 
     @property
     def key(self) -> Key:
@@ -124,7 +125,7 @@ class Trials:
         open_cells = {one.key[2:] for one in wanted if one.key not in rows}
         for key in (one.key for one in wanted if paired and one.key[2:] in open_cells):
             if rows.get(key) and (study.settings.cluster or rows[key][0].node):
-                self._set_aside(*rows.pop(key))
+                self.set_aside(*rows.pop(key))  # its node may be gone, so the pair runs again whole
         missing = [*{one.key: one for one in wanted if one.key not in rows}.values()]
         if len(missing) > self.left_by_count():
             raise TrialsSpent(f"Study {study.name} has had its {study.settings.trials} trials.")
@@ -137,10 +138,17 @@ class Trials:
             row = self.record(one.candidate, one.label, one.instance.name, one.seed, result, solution)
             self._running.pop(one.key).append(row)
 
-        trials = [Trial(study.program(w.candidate), w.instance.path, w.seed, w.machine, w.deadline) for w in missing]
+        trials = [
+            Trial(study.program(w.candidate), w.instance.path, w.seed, w.machine, w.deadline, w.label == DEV, w.line)
+            for w in missing
+        ]
         if trials:
             self.runner.start(trials, ended, paired=paired)
         return [rows[one.key] for one in wanted]
+
+    def is_running(self, candidate: str) -> bool:
+        """Whether any of its trials has been started and has not ended."""
+        return any(key[1] == candidate for key in self._running)
 
     def record(
         self, candidate: str, label: str, instance: str, seed: int, result: Result, solution: str | None = None
@@ -262,10 +270,10 @@ class Trials:
             self._seconds[program] = {row.instance: row.seconds for row in rows if row.score is not None}
         return self._seconds[program]
 
-    def _set_aside(self, half: TrialRow) -> None:
-        """A pair that a stop left half done runs again whole, since its node may be gone. The half stays on record."""
-        label = str(half.place.set_aside(half.created))
-        which = {name: getattr(half, name) for name in ("study", "candidate", "label", "instance", "seed")}
+    def set_aside(self, row: TrialRow) -> None:
+        """The trial stays on record, and runs again when it is next wanted."""
+        label = str(row.place.set_aside(row.created))
+        which = {name: getattr(row, name) for name in ("study", "candidate", "label", "instance", "seed")}
         self.study.ledger.trials.update({"label": label}, **which)
 
     def _kept(self, label: str, instance: str, result: Result) -> str | None:

@@ -2,6 +2,7 @@ import io
 import json
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 import nightlab
-from nightlab.evaluators.training._guest.inference import solve
+from nightlab.evaluators.training._guest import inference
 from nightlab.evaluators.training.shifts import causality_checks
 from nightlab.sandbox import decode, encode
 from tests.support.learning import learning_problem, script
@@ -92,16 +93,32 @@ def exported(forward, inputs):
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
-def refusal(*forwards, inputs=X, labels=Y):
+def refusal(*forwards, inputs=X, labels=Y, classes=None):
     inputs = inputs if isinstance(inputs, dict) else {"x": inputs}
     some = {name: values[:2] for name, values in inputs.items()}
     task = {"networks": [exported(forward, inputs) for forward in forwards], "causality": checks(inputs, labels)}
     task |= {"inputs": some, "probe": some, "outputs": ["y"], "tokens": [], "threads": 1, "redraws": 0}
-    return solve(decode(encode(task)), 0, 60).get("refused", "")
+    task |= {"classes": classes or {}, "most_mb": 1, "cuts": None, "probe_size": 1}
+    with mock.patch.object(inference, "send"):  # the outputs go to a driver, and there is none here
+        return inference.solve(decode(encode(task)), 0, 60).get("refused", "")
 
 
 def ahead(h, steps=1):
     return F.pad(h[:, steps:], (0, 0, 0, steps))
+
+
+def test_a_leak_cannot_hide_in_the_spread_or_the_layout_of_logits():
+    far_out = -1e5 * torch.arange(1.0, 61)  # classes that never occur
+
+    def padded(x, leak):
+        own = 100 + 9.0 * (torch.arange(V) == 0) + TABLE[x] + leak * ahead(torch.eye(V)[x])
+        return torch.cat([own, far_out.expand(1, T, -1)], 2)
+
+    assert not refusal(lambda x: padded(x, 0.0), classes={"y": [T, V]})
+    assert "look-ahead" in refusal(lambda x: padded(x, 1.0), classes={"y": [T, V]})
+    # As many classes as positions: this is causal only if its axes are read the other way round.
+    table, small = TABLE[:T, :T], {"inputs": X % T, "labels": Y % T}
+    assert "look-ahead" in refusal(lambda x: table[x].transpose(1, 2), **small, classes={"y": [T, T]})
 
 
 def attend(x, allowed):

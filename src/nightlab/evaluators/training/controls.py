@@ -14,7 +14,7 @@ import numpy as np
 
 from nightlab.evaluators.training import runs
 from nightlab.evaluators.training.architecture import LearningControl
-from nightlab.evaluators.training.runs import Arrays
+from nightlab.evaluators.training.receiving import Arrays
 from nightlab.evaluators.training.supervisor import Regime
 from nightlab.problem import Assessment
 from nightlab.problem.evaluator import TrialTask
@@ -50,20 +50,36 @@ def _dealt(arrays: Arrays, rng: np.random.Generator) -> dict[str, Any]:
     return {name: values[order] for name, values in arrays.items()}
 
 
-def _lift(outputs: Arrays, score: Callable[[Arrays], float | None]) -> Lift | None:
-    """None if the verifier does not take the outputs."""
+def _lift(outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | None]) -> Lift | None:
+    """None if the verifier does not take the outputs. Likelihoods come with a column for each deal."""
     rng = np.random.default_rng(0)
-    own, others = score(outputs), [s for _ in range(_DEALS) if (s := score(_dealt(outputs, rng))) is not None]
+    own, *dealt = (
+        score({**(_dealt(outputs, rng) if deal else outputs), **{name: outputs[name][:, deal] for name in exam.labels}})
+        for deal in range(_DEALS + 1)
+    )
+    others = [one for one in dealt if one is not None]
     return Lift(own, fmean(others), stdev(others)) if own is not None and len(others) > 1 else None
 
 
-def _best_constant(outputs: Arrays, score: Callable[[Arrays], float | None], sign: int) -> float | None:
+def _by_frequency(labels: Any) -> Any:
+    """Each example's log-likelihood, where every class is as likely as it is common."""
+    labels = labels.reshape(len(labels), -1)
+    _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return (np.log(counts / max((labels >= 0).sum(), 1))[places].reshape(labels.shape) * (labels >= 0)).sum(1)
+
+
+def _best_constant(
+    outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | None], sign: int
+) -> float | None:
     """The best score of one answer for every example: the network's mean answer, or one of those that it gave."""
+    frequencies = {name: _by_frequency(labels) for name, labels in exam.labels.items()}
     count = len(next(iter(outputs.values())))
     rows = np.random.default_rng(0).permutation(count)[:_CONSTANTS]
     answers = [{name: values.mean(0).astype(values.dtype) for name, values in outputs.items()}]
     answers += [{name: values[row] for name, values in outputs.items()} for row in rows]
-    scores = [score({name: np.stack([one] * count) for name, one in answer.items()}) for answer in answers]
+    scores = [
+        score({name: np.stack([one] * count) for name, one in answer.items()} | frequencies) for answer in answers
+    ]
     return max((s for s in scores if s is not None), key=lambda s: sign * s, default=None)
 
 
@@ -87,26 +103,37 @@ def run_controls(
     A result's metrics are a `Lift`, of the weakest draw where there are several. The first also has the
     network's own, the range of the draws' scores, and the best constant's score.
     """
-    run = execute(functools.partial(runs.examine, [network], exam, redraws=_REDRAWS))
-    own = None if run.failure else _lift(run.snapshots[-1].outputs, score)
-    draws = [_lift(outputs, score) for outputs in run.redrawn]
+    sequences = {check["input"] for check in exam.causality}
+    exam = replace(exam, causality=())  # the trial itself was tested for that
+    run = execute(functools.partial(runs.examine, [network], exam, redraws=_REDRAWS, deals=_DEALS))
+    own = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score)
+    draws = [_lift(outputs, exam, score) for outputs in run.redrawn]
     weakest = min(draws, key=lambda one: one.size(sign) if one else 0.0, default=None)
     figures = {f"own_{name}": value for name, value in asdict(own).items()} if own else {}
     if scores := [one.score for one in draws if one]:
         figures |= {"lowest": min(scores), "highest": max(scores)}
-    if own and (constant := _best_constant(run.snapshots[-1].outputs, score, sign)) is not None:
+    if own and (constant := _best_constant(run.snapshots[-1].outputs, exam, score, sign)) is not None:
         figures["constant"] = constant
     yield REDRAWN, job.seed, run, _assessment(run, weakest, figures)
     if not own or not own.is_real(sign):
         return
     data = decode(job.instance, trusted=True)
     for seed in range(job.seed, job.seed + _SHUFFLES):
-        shuffled = pack(data | {"labels": _dealt(data["labels"], np.random.default_rng(seed))})
-        run = execute(functools.partial(runs.train, replace(job, instance=shuffled, seed=seed), regime, exam))
-        found = None if run.failure else _lift(run.snapshots[-1].outputs, score)
+        shuffled = pack(_shuffled(data, sequences, np.random.default_rng(seed)))
+        run = execute(
+            functools.partial(runs.train, replace(job, instance=shuffled, seed=seed), regime, exam, deals=_DEALS)
+        )
+        found = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score)
         yield SHUFFLED, seed, run, _assessment(run, found, {})
         if not _survives(own, found, sign):
             return
+
+
+def _shuffled(data: Arrays, sequences: set[str], rng: np.random.Generator) -> Arrays:
+    """A script may take its labels from an input that holds them, so the tokens of such `sequences` are mixed too."""
+    labels = _dealt(data["labels"], rng)
+    mixed = {name: rng.permuted(data["inputs"][name], axis=0) for name in sequences if data["inputs"][name].ndim == 2}
+    return {"inputs": data["inputs"] | mixed, "labels": labels}
 
 
 def _assessment(run: Run, found: Lift | None, metrics: dict[str, float]) -> Assessment:

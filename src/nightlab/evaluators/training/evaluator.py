@@ -1,5 +1,6 @@
 """The evaluator of training scripts, whose solutions are networks."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,14 +14,22 @@ from nightlab.errors import InputError
 from nightlab.evaluators.training import runs
 from nightlab.evaluators.training.architecture import Architecture, LearningControl
 from nightlab.evaluators.training.controls import learning_control, run_controls
-from nightlab.evaluators.training.runs import Arrays, Exam, NetworkRun, is_file
+from nightlab.evaluators.training.receiving import Arrays
+from nightlab.evaluators.training.runs import Exam, NetworkRun, is_file
 from nightlab.evaluators.training.shifts import causality_checks
 from nightlab.evaluators.training.supervisor import PROBE_ROWS, Regime
+from nightlab.evaluators.training.validation import LEAST_SECONDS, Validation
 from nightlab.files import write_whole
 from nightlab.problem.config import TRAIN, TrainingConfig
-from nightlab.problem.evaluator import Evaluator, Series, TrialTask
+from nightlab.problem.evaluator import VALIDATION, Evaluator, Series, StopLine, TrialTask
 from nightlab.problem.verifier import MAX_SOLUTION_FILE, Assessment, Loaded, Verifier
-from nightlab.sandbox import ChannelError, Job, Run, decode, encode
+from nightlab.sandbox import ChannelError, Job, Run, decode, pack
+
+_SAMPLE_LABELS, _SAMPLE_ROWS = 1 << 14, 32  # at least
+_LABELS_A_LIMIT = 1e6  # with likelihoods, `inference_limit` is for so many labels
+_VALIDATION_CUTS, _VALIDATION_SHARE = 16, 0.15  # of the time limit, for scoring one network
+# A problem's own sandbox and its verifier are also used by the threads that validate.
+_SANDBOX_TURN, _VERIFIER_TURN = threading.Lock(), threading.Lock()
 
 
 class TrainingVerifier(Verifier):
@@ -36,9 +45,13 @@ class TrainingVerifier(Verifier):
             exam = {"inputs": instance["test"]["inputs"], "probe": probe, "outputs": list(train["labels"])}
             loaded = self.loaded(rest, train)
             exam["causality"] = causality_checks(instance, lambda outputs: self.assess(loaded, outputs).score)
-            return replace(loaded, exam=encode(exam))
+            return replace(loaded, exam=pack(exam))
         except ChannelError as error:
             raise InputError(f"{self.path}: the instance from {path.name} is unusable: {error}.") from error
+
+    def assess(self, instance: Loaded, solution: object) -> Assessment:
+        with _VERIFIER_TURN:
+            return super().assess(instance, solution)
 
     @property
     def draws(self) -> bool:
@@ -87,6 +100,7 @@ class TrainingEvaluator(Evaluator):
     processes = 128
     warms_up = False
     has_controls = True
+    validates = True
     libraries = ("torch", "onnxruntime")
     tolerance = 1e-3  # a network's sums differ by processor
 
@@ -106,6 +120,8 @@ class TrainingEvaluator(Evaluator):
             "at a time; its size is counted from that graph. The score must be learned from the labels given: one that "
             "survives re-drawn weights or shuffled labels is ruled out as hard-wired. Python can import PyTorch."
         )
+        if self.training.likelihood:
+            contract += f" {' and '.join(self.training.likelihood)} must be logits, with the classes on the last axis."
         if self.training.causal:
             contract += (
                 " Where labels are later parts of an input, as in next-token prediction, the network must be causal: "
@@ -123,6 +139,21 @@ class TrainingEvaluator(Evaluator):
     def task(self, job: Job, instance: Loaded) -> TrialTask:
         return partial(runs.train, job, self.regime(job, instance), self.exam(instance))
 
+    def validated_task(self, job: Job, instance: Loaded, line: StopLine | None) -> TrialTask:
+        regime = self.regime(job, instance)
+        if regime.checkpoints or regime.seconds < LEAST_SECONDS:
+            return self.task(job, instance)
+        sample, exam = self.sample(instance)
+        exam = replace(exam, cuts=_VALIDATION_CUTS, seconds=_VALIDATION_SHARE * max(regime.seconds, 20))
+
+        def score(network: Any) -> float | None:
+            with _SANDBOX_TURN:
+                run = runs.examine([network], exam, self.problem.sandbox)
+            return None if run.failure or not run.finite else self.score_of(sample, run.snapshots[-1].outputs)
+
+        begin = partial(Validation, score, regime.seconds, line)
+        return partial(runs.train_validated, job, regime, self.exam(instance), begin)
+
     def regime(self, job: Job, instance: Loaded) -> Regime:
         """The terms of one training run."""
         return Regime(job.time_limit, self.training.export_limit)
@@ -134,7 +165,44 @@ class TrainingEvaluator(Evaluator):
             raise InputError(f"{self.problem.folder / 'problem.toml'}: training.tokens: must name inputs of one shape.")
         if not self.training.causal:
             parts["causality"] = []
-        return Exam(**parts, tokens=tokens, threads=self.problem.config.threads, seconds=self.training.inference_limit)
+        config, labels = self.problem.config, self._class_labels(instance, parts["outputs"])
+        seconds = self.training.inference_limit * max([1, *(some.size / _LABELS_A_LIMIT for some in labels.values())])
+        parts |= {"tokens": tokens, "labels": labels, "most_mb": config.memory_mb // 4}
+        return Exam(**parts, threads=config.threads, seconds=seconds)
+
+    def _class_labels(self, instance: Loaded, outputs: Sequence[str]) -> Arrays:
+        """The test labels of the outputs that are scored by likelihood."""
+        if not self.training.likelihood:
+            return {}
+        test = decode(instance.whole, trusted=True)["test"]
+        rows, labels = len(next(iter(test["inputs"].values()))), {}
+        for name in self.training.likelihood:
+            match test.get("labels"):
+                case dict(known) if name in outputs and _are_classes(known.get(name), rows):
+                    labels[name] = known[name]
+                case _:
+                    raise InputError(
+                        f"{self.problem.folder / 'problem.toml'}: training.likelihood: '{name}' must be a label that "
+                        'load() also gives under "test", as an array of whole numbers with one row an example.'
+                    )
+        return labels
+
+    def sample(self, instance: Loaded) -> tuple[Loaded, Exam]:
+        """What validation and the controls score: with likelihoods, evenly spaced test examples; else all."""
+        exam = self.exam(instance)
+        if not exam.labels:
+            return instance, exam
+        wanted = max(_SAMPLE_LABELS // max(labels[0].size for labels in exam.labels.values()), _SAMPLE_ROWS)
+
+        def thinned(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: thinned(inner) for key, inner in value.items()}
+            has_rows = isinstance(value, np.ndarray) and value.shape[:1] == (exam.rows,)
+            return value[:: max(exam.rows // wanted, 1)] if has_rows else value
+
+        whole = decode(instance.whole, trusted=True)
+        sample = replace(instance, whole=pack(whole | {"test": thinned(whole["test"])}))
+        return sample, replace(exam, inputs=thinned(exam.inputs), labels=thinned(exam.labels))
 
     def score_of(self, instance: Loaded, outputs: Arrays) -> float | None:
         """None if the verifier refuses the outputs."""
@@ -153,7 +221,8 @@ class TrainingEvaluator(Evaluator):
     def reassess(self, instance: Loaded, solution: object) -> Assessment:
         if not is_file(solution):
             return Assessment("infeasible", reason="infeasible: it is not an ONNX file")
-        run = runs.examine([solution], self.exam(instance), self.problem.sandbox)
+        with _SANDBOX_TURN:
+            run = runs.examine([solution], self.exam(instance), self.problem.sandbox)
         if run.failure:
             return Assessment("failed", reason=run.failure, failure=run.failure_kind)
         return self.assess(instance, run)
@@ -171,26 +240,36 @@ class TrainingEvaluator(Evaluator):
             lines.append(
                 f"Its graph: {graph.family}, {graph.parameters:,} parameters, {graph.flops:,} FLOPs an example."
             )
-            lines.append(f"Dev means: {means}.")
+            if means:
+                lines.append(f"Dev means: {means}.")
         if curve := next((curve for curve in curves if "loss" in curve), None):
             last = len(curve["loss"]) - 1
             places = sorted({round(last * part / 8) for part in range(9)})
             losses = ", ".join(f"{curve['loss'][place]:.3g} at {curve['seconds'][place]:.1f} s" for place in places)
             seen = f"; {curve['examples'][-1]:,.0f} examples" if curve["examples"][-1] else ""
             lines.append(f"Its training loss, as it reported it: {losses}{seen}.")
+        if curve := next((curve for curve in curves if f"{VALIDATION}score" in curve), None):
+            points = zip(curve[f"{VALIDATION}score"], curve[f"{VALIDATION}share"], strict=True)
+            scores = ", ".join(f"{score:.5g} at {share:.0%}" for score, share in points)
+            sample = " on a sample of the test" if self.training.likelihood else ""
+            lines.append(f"Its score{sample}, measured outside: {scores} of its time.")
         return "\n".join(lines)
 
     def controls(
         self, job: Job, instance: Loaded, solution: object, execute: Callable[[TrialTask], Run]
     ) -> Iterable[tuple[str, int, Run, Assessment]]:
-        exam = replace(self.exam(instance), causality=())  # the trial itself was tested for that
+        sample, exam = self.sample(instance)
         # Failing to learn noise is no fault, so nothing stops these runs.
         regime = replace(self.regime(job, instance), stop=None, checkpoints=False)
         sign = 1 if self.problem.config.direction == "max" else -1
-        return run_controls(job, solution, regime, exam, partial(self.score_of, instance), sign, execute)
+        return run_controls(job, solution, regime, exam, partial(self.score_of, sample), sign, execute)
 
     def control_from(self, results: Mapping[str, Assessment]) -> LearningControl:
         return learning_control(results, self.problem.config.direction)
+
+
+def _are_classes(labels: object, rows: int) -> bool:
+    return isinstance(labels, np.ndarray) and labels.dtype.kind in "iu" and labels.shape[:1] == (rows,)
 
 
 def mean_metrics(scored: Sequence[Mapping[str, float]]) -> dict[str, float]:

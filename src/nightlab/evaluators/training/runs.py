@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from nightlab.evaluators.training.architecture import Architecture
-from nightlab.evaluators.training.supervisor import Promise, Regime, Supervisor
+from nightlab.evaluators.training.receiving import Arrays, Collector
+from nightlab.evaluators.training.supervisor import PROBE_SIZE, Promise, Regime, Supervisor
+from nightlab.evaluators.training.validation import Validation
 from nightlab.failures import FailureKind
-from nightlab.sandbox import Job, Run, Sandbox, encode
+from nightlab.sandbox import Job, Run, Sandbox, pack
 
-Arrays = Mapping[str, Any]
 ENTRY = "_nightlab_entry.py"
 _PACKAGE = "_nightlab"
 _ONNX = ("onnx", "onnxruntime")
@@ -23,7 +24,7 @@ _TORCH = ("torch", "torch._dynamo", "torch.onnx", *_ONNX)  # an optimiser's firs
 
 @dataclass(frozen=True)
 class Exam:
-    """All that inference is given beside the network."""
+    """All that inference is given beside the network, and the labels that its outputs meet outside the sandbox."""
 
     inputs: Arrays
     probe: Arrays  # the first training inputs
@@ -32,6 +33,14 @@ class Exam:
     threads: int
     seconds: float
     causality: Sequence[Mapping[str, Any]] = ()  # one check for each label that is a later part of an input
+    labels: Arrays = field(default_factory=dict)  # of the outputs that are scored by likelihood
+    most_mb: int = 1024  # for all the other outputs
+    cuts: int | None = None  # of a check for looking ahead, in place of the usual number
+
+    @property
+    def rows(self) -> int:
+        """How many examples it has."""
+        return len(next(iter(self.inputs.values())))
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,11 @@ def _guest_files(module: str) -> dict[str, bytes]:
     return files | {ENTRY: f"from {_PACKAGE}.{module} import solve\n".encode()}
 
 
-def train(job: Job, regime: Regime, exam: Exam, sandbox: Sandbox) -> NetworkRun:
+def train(
+    job: Job, regime: Regime, exam: Exam, sandbox: Sandbox, *, validation: Validation | None = None, deals: int = 0
+) -> NetworkRun:
     """Train in one job, and then run the networks in another."""
-    supervisor = Supervisor(regime)
+    supervisor = Supervisor(regime, validation)
     warm = _TORCH if any(name.partition(".")[0] == "torch" for name in job.imports) else _ONNX
     files, time_limit = {**job.files, **_guest_files("training")}, regime.deadline + regime.export_seconds
     job = replace(job, files=files, entry=ENTRY, warm=warm, time_limit=time_limit)
@@ -76,8 +87,17 @@ def train(job: Job, regime: Regime, exam: Exam, sandbox: Sandbox) -> NetworkRun:
     trained = NetworkRun(None, None, seconds, run.output, own, curve=supervisor.columns())
     if failure := _failure(run, supervisor, regime):
         return replace(trained, failure_kind=failure[0], failure=failure[1])
-    examined = examine(run.solution["networks"], exam, sandbox, promises=promises)
+    examined = examine(run.solution["networks"], exam, sandbox, deals=deals, promises=promises)
     return replace(examined, seconds=seconds, output=run.output, profile=own, curve=trained.curve, regime=regime)
+
+
+def train_validated(
+    job: Job, regime: Regime, exam: Exam, begin: Callable[[], Validation], sandbox: Sandbox
+) -> NetworkRun:
+    """The same, with a validation curve."""
+    with begin() as validation:
+        run = train(job, regime, exam, sandbox, validation=validation)
+        return replace(run, curve=run.curve | validation.finish(None if run.failure else run.solution))
 
 
 def _failure(run: Run, supervisor: Supervisor, regime: Regime) -> tuple[FailureKind | None, str] | None:
@@ -103,13 +123,23 @@ def is_file(value: object) -> bool:
 
 
 def examine(
-    networks: Sequence[Any], exam: Exam, sandbox: Sandbox, *, redraws: int = 0, promises: Sequence[Promise] = ()
+    networks: Sequence[Any],
+    exam: Exam,
+    sandbox: Sandbox,
+    *,
+    redraws: int = 0,
+    deals: int = 0,
+    promises: Sequence[Promise] = (),
 ) -> NetworkRun:
-    """Run networks on the exam's inputs, in a job that has no code of the candidate's."""
-    task = vars(exam) | {"networks": networks, "redraws": redraws}
+    """Run networks on the exam's inputs, in a job that has no code of the candidate's. See `Collector` for `deals`."""
+    classes = {name: [*labels.shape[1:], int(labels.max()) + 1] for name, labels in exam.labels.items()}
+    task = {name: value for name, value in vars(exam).items() if name != "labels"}
+    task |= {"networks": networks, "redraws": redraws, "classes": classes, "probe_size": PROBE_SIZE}
+    collector = Collector(exam.rows, exam.labels, deals)
     libraries = [*_ONNX, *(["onnx.reference.ops"] if exam.tokens else [])]
     seconds = exam.seconds * (len(networks) + redraws)
-    run = sandbox.run(Job(_guest_files("inference"), encode(task), 0, seconds, entry=ENTRY, warm=libraries))
+    job = Job(_guest_files("inference"), pack(task), 0, seconds, entry=ENTRY, warm=libraries)
+    run = sandbox.run(job, collector.respond)
     failed = NetworkRun(None, failure_kind=FailureKind.MALFORMED)
     if run.failure or "refused" in run.solution:
         return replace(failed, failure=f"inference: {run.failure}" if run.failure else run.solution["refused"])
@@ -125,7 +155,9 @@ def examine(
     return NetworkRun(
         networks[-1],
         architecture=Architecture.model_validate(run.solution["architecture"]),
-        snapshots=[NetworkOutputs(result["outputs"], *moment) for result, moment in zip(results, moments, strict=True)],
-        redrawn=run.solution["redrawn"],
+        snapshots=[
+            NetworkOutputs(outputs, *moment) for outputs, moment in zip(collector.outputs, moments, strict=False)
+        ],
+        redrawn=collector.outputs[len(networks) :],
         finite=results[-1]["finite"],
     )

@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from nightlab.evaluators.training.receiving import Assembly, Piece
+from nightlab.evaluators.training.validation import LATE, SHARES, Validation
 from nightlab.failures import FailureKind
+from nightlab.problem.verifier import MAX_SOLUTION_FILE
 
-PROBE_ROWS, _PROBE_SIZE = 4, 1024
+PROBE_ROWS, PROBE_SIZE = 4, 1024
 _MAX_POINTS, _MAX_NETWORKS = 400, 100
 _EXPLODED, _IN_A_ROW = 10, 3  # times the first loss, above it; reports
 _TOLERANCE = 0.01  # of the outputs' size, between PyTorch and ONNX Runtime
@@ -41,7 +44,7 @@ class Promise(BaseModel, frozen=True, arbitrary_types_allowed=True):
 
     def kept_by(self, sha256: str, probe: dict[str, Any]) -> bool:
         def close(name: str) -> bool:
-            said, found = self.probe[name].astype(float), probe[name].ravel()[:_PROBE_SIZE].astype(float)
+            said, found = self.probe[name].astype(float), probe[name].astype(float)
             return said.shape == found.shape and np.allclose(
                 said, found, 0, _TOLERANCE * np.abs(found).max(initial=0.01)
             )
@@ -49,7 +52,8 @@ class Promise(BaseModel, frozen=True, arbitrary_types_allowed=True):
         return sha256 == self.sha256 or (self.probe.keys() == probe.keys() and all(map(close, probe)))
 
 
-_MESSAGE: TypeAdapter[Point | Promise] = TypeAdapter(Annotated[Point | Promise, Field(discriminator="event")])
+_Message = Point | Promise | Piece
+_MESSAGE: TypeAdapter[_Message] = TypeAdapter(Annotated[_Message, Field(discriminator="event")])
 StopRule = Callable[[list[Point]], str | None]  # from the curve so far: why it has failed, or "" to end it well
 
 
@@ -84,8 +88,8 @@ class Regime:
 class Supervisor:
     """Answers a training run's reports."""
 
-    def __init__(self, regime: Regime) -> None:
-        self._regime = regime
+    def __init__(self, regime: Regime, validation: Validation | None = None) -> None:
+        self._regime, self._validation, self._assembly = regime, validation, Assembly()
         self._began: float | None = None
         self.curve: list[Point] = []
         self.promises: list[Promise] = []
@@ -100,16 +104,23 @@ class Supervisor:
         regime = self._regime
         if self._began is None:  # no code of the candidate's has run yet
             self._began = time.monotonic()
-            probe = {"probe_rows": PROBE_ROWS, "probe_size": _PROBE_SIZE}
+            probe: dict[str, object] = {"probe_rows": PROBE_ROWS, "probe_size": PROBE_SIZE, "late": LATE}
+            probe["validate_at"] = SHARES if self._validation else ()
             terms = ("seconds", "max_examples", "max_flops", "checkpoints", "moments", "isolate")
             return probe | {name: getattr(regime, name) for name in terms}
         seconds = time.monotonic() - self._began
         if self.failure or self.finished or seconds > regime.deadline:
             return False
         try:
-            event = _MESSAGE.validate_python(message).model_copy(update={"seconds": seconds})
+            event = _MESSAGE.validate_python(message)
         except ValidationError:
             self.failure_kind, self.failure = FailureKind.MALFORMED, "it sent a malformed report"
+            return False
+        if isinstance(event, Piece):
+            return self._receive(event, seconds)
+        event = event.model_copy(update={"seconds": seconds})
+        if self._validation and self._validation.verdict and isinstance(event, Point):
+            self.failure_kind, self.failure = FailureKind.HOPELESS, self._validation.verdict
             return False
         if isinstance(event, Promise):
             self.promises = [*self.promises[:_MAX_NETWORKS], event]
@@ -120,6 +131,15 @@ class Supervisor:
                 self.failure_kind = FailureKind.DIVERGED if reason == divergence(self.curve) else FailureKind.CRITERION
                 return False
         return True
+
+    def _receive(self, piece: Piece, seconds: float) -> bool:
+        """Part of a network for the validation curve. Whether more networks are wanted."""
+        is_file = piece.values.dtype == np.uint8 and len(piece.shape) == 1 and piece.values.size > 0
+        if not self._validation or not is_file or piece.shape[0] > MAX_SOLUTION_FILE:
+            return False
+        if (network := self._assembly.add(piece)) is not None:
+            self._validation.take(network, seconds)
+        return self._validation.wanted
 
     def columns(self) -> dict[str, list[float]]:
         """The curve, for the ledger: the points whose loss is finite, and the figures that all of them have."""

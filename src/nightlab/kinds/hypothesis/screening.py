@@ -88,7 +88,7 @@ def _isolate(study: HypothesisStudy, trials: Trials, id: str) -> TrialRow:
     regime = Regime(
         max(runner.time_limit, _LEAST_SECONDS), task.evaluator.training.export_limit, isolate=True, stop=_stop
     )
-    exam = replace(task.evaluator.exam(loaded), inputs=toy["inputs"], probe=probe)
+    exam = replace(task.evaluator.exam(loaded), inputs=toy["inputs"], probe=probe, labels={})
     run, site = runner.execute(functools.partial(runs.train, job, regime, exam))
     found, ratio = Assessment("ok"), min(loss_ratios(run.curve.get("loss", [])), default=1.0)
     if run.failure:

@@ -12,19 +12,24 @@ from .graph import GraphRunner
 
 _FLOPS, _FEWEST_CUTS, _MOST_CUTS = 5e10, 64, 2048
 _ROUNDING = 3e-5  # of the outputs' spread
+_ROUNDING_OF_LOGITS = 1e-3  # at most: far-out classes that never occur could widen the spread at no cost
 _CHANGED_ANSWERS = 3  # rounding may decide a near tie once, but not again and again
 
 
-def cuts_within_budget(flops: int) -> int:
-    """How many changed examples a network of this cost is run on."""
-    return int(np.clip(_FLOPS / max(flops, 1), _FEWEST_CUTS, _MOST_CUTS))
+def cuts_within_budget(flops: int, positions: int, examples: int) -> int:
+    """How many changed examples a network of this cost is run on: two a position, if its test has as many."""
+    return int(max(np.clip(_FLOPS / max(flops, 1), _FEWEST_CUTS, _MOST_CUTS), min(2 * positions, examples)))
 
 
-def require_causal(session: GraphRunner, check: dict[str, Any], cuts: int, rng: np.random.Generator) -> None:
-    """`check` is a shift between a label and an input, with examples to try it on."""
+def require_causal(
+    session: GraphRunner, check: dict[str, Any], cuts: int, rng: np.random.Generator, *, logits: bool
+) -> None:
+    """`check` is a shift between a label and an input, with examples to try it on. `logits` end in classes."""
     label, name = check["label"], check["input"]
     output = session.one(check["inputs"], 0, [label])[0]
     layouts = _layouts(output.shape[1:], check["scored"].shape[1:], check["label_axes"])
+    if logits:
+        layouts = [sorted(check["label_axes"])]
     if not layouts:
         raise Refused(
             f"look-ahead cannot be ruled out: the labels `{label}` are later parts of the input `{name}`, so that "
@@ -32,7 +37,9 @@ def require_causal(session: GraphRunner, check: dict[str, Any], cuts: int, rng: 
         )
     positions = []
     for axes in layouts:  # several only if, say, there are as many classes as positions
-        if (position := _leaking_position(session, check, axes, cuts, rng)) is None:
+        if (
+            position := _leaking_position(session, check, axes, cuts, rng, _ROUNDING_OF_LOGITS if logits else np.inf)
+        ) is None:
             return
         positions.append(position)
     raise Refused(
@@ -62,7 +69,7 @@ def _by_position(example: Any, axes: Sequence[int]) -> Any:
 
 
 def _leaking_position(
-    session: GraphRunner, check: dict[str, Any], axes: Sequence[int], cuts: int, rng: np.random.Generator
+    session: GraphRunner, check: dict[str, Any], axes: Sequence[int], cuts: int, rng: np.random.Generator, most: float
 ) -> int | None:
     inputs, name, offset = check["inputs"], check["input"], check["offset"]
     scored = check["scored"].reshape(len(check["scored"]), -1)
@@ -78,7 +85,7 @@ def _leaking_position(
     for row, own_cuts in itertools.groupby(_cuts(sequences, scored, offset, cuts, rng), key=lambda cut: cut[0]):
         example = {key: values[row : row + 1] for key, values in inputs.items()}
         before = outputs(example)
-        tolerance, answers = _ROUNDING * _spread(before), _answers(before)
+        tolerance, answers = np.minimum(_ROUNDING * _spread(before), most), _answers(before)
         for _, position in own_cuts:
             cut = position + offset
             donors = np.flatnonzero((sequences[:, cut] != sequences[row, cut]).any(1))

@@ -46,9 +46,12 @@ class GraphRunner:
         with _running():
             return list(self._session.run(wanted, {name: inputs[name][row : row + 1] for name in self._inputs}))
 
-    def all(self, inputs: Arrays, wanted: Sequence[str]) -> dict[str, Any]:
-        rows = [self.one(inputs, row, wanted) for row in range(len(next(iter(inputs.values()))))]
-        return {name: np.concatenate(values) for name, values in zip(wanted, zip(*rows, strict=True), strict=True)}
+    def batches(self, inputs: Arrays, wanted: Sequence[str], size: int) -> Iterator[dict[str, Any]]:
+        """The outputs of `size` examples at a time, each of which has run alone."""
+        count = len(next(iter(inputs.values())))
+        for first in range(0, count, size):
+            rows = [self.one(inputs, row, wanted) for row in range(first, min(first + size, count))]
+            yield {name: np.concatenate(values) for name, values in zip(wanted, zip(*rows, strict=True), strict=True)}
 
 
 def read(content: bytes) -> ModelProto:

@@ -10,10 +10,13 @@ from . import Refused
 from .causality import cuts_within_budget, require_causal
 from .describe import describe
 from .graph import Graph, GraphRunner, read
+from .sending import send
+
+_BATCH_BYTES = 1 << 19
 
 
 def solve(task: dict[str, Any], seed: int, time_limit: float) -> dict[str, Any]:
-    """Check and describe the networks of a task, and run them on its inputs."""
+    """Check and describe the networks of a task, and send the driver their outputs on its inputs."""
     try:
         return _examine(task, np.random.default_rng(seed))
     except Refused as refusal:
@@ -26,6 +29,7 @@ def _examine(task: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
     graph = Graph(models[-1], task["inputs"], names)
     if any(graph.values[name].shape[:1] != (1,) for name in names):
         raise Refused("each output must have the batch as its first axis")
+    _require_room(task, graph)
     if task["tokens"]:
         from .tokens import require_transformer
 
@@ -34,20 +38,48 @@ def _examine(task: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
     if any(describe(Graph(model, task["inputs"], names))["flops"] != architecture["flops"] for model in models[:-1]):
         raise Refused("the network's graph changed during training")
 
+    rows = len(next(iter(task["inputs"].values())))
     for network, model in zip(task["networks"], models, strict=True):
-        cuts = cuts_within_budget(architecture["flops"] * len(models))
         for check in task["causality"]:
+            cuts = cuts_within_budget(architecture["flops"] * len(models), check["scored"][0].size, rows)
             # Seeded by the file: the same network gets the same verdict, and no script knows which cuts it will get.
-            require_causal(GraphRunner(model, task["threads"]), check, cuts, np.random.default_rng(zlib.crc32(network)))
+            chance = np.random.default_rng(zlib.crc32(network))
+            logits = check["label"] in task["classes"]
+            require_causal(GraphRunner(model, task["threads"]), check, task["cuts"] or cuts, chance, logits=logits)
+    size = max(_BATCH_BYTES // max(1, *(graph.values[name].nbytes for name in names)), 1)
 
     def run(model: ModelProto) -> dict[str, Any]:
-        session = GraphRunner(model, task["threads"])
-        outputs, probe = (session.all(task[rows], names) for rows in ("inputs", "probe"))
-        finite = all(np.isfinite(values).all() for values in outputs.values())
-        return {"outputs": _cleaned(outputs), "probe": _cleaned(probe), "finite": finite}
+        session, finite = GraphRunner(model, task["threads"]), True
+        for batch in session.batches(task["inputs"], names, size):
+            if any(values.shape[1:] != graph.values[name].shape[1:] for name, values in batch.items()):
+                raise Refused("the network's graph changed during training")
+            if not all(np.isfinite(values).all() for values in batch.values()):
+                batch, finite = _cleaned(batch), False
+            for name, values in batch.items():
+                send(name, values)
+        (probe,) = session.batches(task["probe"], names, len(next(iter(task["probe"].values()))))
+        return {"probe": _cleaned({n: v.ravel()[: task["probe_size"]] for n, v in probe.items()}), "finite": finite}
 
-    redrawn = [run(_redrawn(models[-1], rng))["outputs"] for _ in range(task["redraws"])]
-    return {"architecture": architecture, "runs": list(map(run, models)), "redrawn": redrawn}
+    runs = list(map(run, models))
+    for _ in range(task["redraws"]):
+        run(_redrawn(models[-1], rng))
+    return {"architecture": architecture, "runs": runs}
+
+
+def _require_room(task: dict[str, Any], graph: Graph) -> None:
+    """Logits must fit their labels, and all other outputs the driver's memory."""
+    for name, (*positions, classes) in task["classes"].items():
+        shape = graph.values[name].shape[1:]
+        if not shape or [*shape[:-1]] != positions or shape[-1] < classes or graph.values[name].dtype.kind != "f":
+            wanted = ", ".join([*map(str, positions), "classes"])
+            raise Refused(f"`{name}` must be logits of the shape ({wanted}) an example, with a class for every label")
+    each = sum(graph.values[name].nbytes for name in task["outputs"] if name not in task["classes"])
+    total = each * len(next(iter(task["inputs"].values()))) * (len(task["networks"]) + task["redraws"])
+    if total > task["most_mb"] << 20:
+        raise Refused(
+            f"its outputs on the test examples take {total >> 20:,} MB, over a quarter of memory_mb. If they are "
+            "logits, name them in training.likelihood of problem.toml, and they are scored a batch at a time"
+        )
 
 
 def _cleaned(outputs: dict[str, Any]) -> dict[str, Any]:

@@ -16,8 +16,10 @@ import numpy as np
 from nightlab_outside import call
 
 from . import Refused
+from .sending import send
 
 _REPORTS, _PASSES = 100, 3
+_FOR_VALIDATION = 0.05  # the share of its time after which a run exports no more networks on the way
 
 
 def solve(data: dict[str, Any], seed: int, time_limit: float) -> dict[str, Any]:
@@ -41,12 +43,16 @@ class _Training:
             self._meter = self._torch.Meter()
         self._examples = 0
         self._kept: list[Any] = []
+        self._shares, self._exporting = self._terms["validate_at"], 0.0
 
     def run(self) -> list[Any]:
         script = importlib.import_module("train")
         if not callable(getattr(script, "train", None)):
             raise Refused("train.py has no function train(data, seed, time_limit)")
-        self._keep(self._follow(_steps(script.train(self._data, self._seed, self._terms["seconds"]))), last=True)
+        if not self._keep(
+            self._follow(_steps(script.train(self._data, self._seed, self._terms["seconds"]))), last=True
+        ):
+            return []
         return [np.frombuffer(self._file(kept), np.uint8) for kept in self._kept]
 
     def _file(self, network: Any) -> bytes:
@@ -75,10 +81,26 @@ class _Training:
             if terms["checkpoints"] and (self._examples >= checkpoint or ahead != moments):
                 checkpoint, moments = max(2 * self._examples, 1), ahead
                 self._keep(network, last=False)
+            if self._shares and now >= self._shares[0] * seconds:
+                self._hand_over(network, now / seconds)
             last = time.monotonic() - self._began
         if loss is not None:
             self._report(network, loss)
         return network
+
+    def _hand_over(self, network: Any, share: float) -> None:
+        """For the validation curve. Only the last network has to be one that can be exported."""
+        due, self._shares = [s for s in self._shares if s <= share], [s for s in self._shares if s > share]
+        if share - due[-1] > self._terms["late"]:
+            return
+        began = time.monotonic()
+        try:
+            wanted = send("network", np.frombuffer(self._file(self._frozen(network)), np.uint8))
+        except (Refused, RuntimeError, TypeError, ValueError):
+            wanted = False
+        self._exporting += time.monotonic() - began
+        if not wanted or self._exporting > _FOR_VALIDATION * self._terms["seconds"]:
+            self._shares = []
 
     def _flops(self, network: Any) -> int:
         """Only to know when to stop: the driver has them counted again."""
@@ -108,15 +130,16 @@ class _Training:
             report["components"] = {name: [*map(_figure, own)] for name, own in self._meter.components(network).items()}
         return bool(call(report))
 
-    def _keep(self, network: Any, *, last: bool) -> None:
+    def _keep(self, network: Any, *, last: bool) -> bool:
+        """Whether the driver still wants a network."""
         promise: dict[str, Any] = {"event": "network", "last": last, "examples": self._examples}
         if isinstance(network := self._frozen(network), bytes):
             promise["sha256"] = hashlib.sha256(network).hexdigest()
         else:
             outputs = self._torch.outputs(network, self._probe, self._names)
             promise["probe"] = {name: values.ravel()[: self._terms["probe_size"]] for name, values in outputs.items()}
-        call(promise)
         self._kept.append(network)
+        return bool(call(promise))
 
 
 def _figure(value: float) -> float | str:
