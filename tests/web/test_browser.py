@@ -65,9 +65,9 @@ def press(page, name):
 def test_from_the_first_page_to_approval_and_a_push(lab, page):
     with start_cli("dashboard", "--port", 0) as server:
         try:
-            link = re.search(r"http://\S+", server.stdout.readline())[0]
+            assert "token=" in server.stdout.readline()
             page.goto(next(Path(os.environ["XDG_STATE_HOME"]).rglob("*.html")).as_uri())  # as `--open` does
-            page.wait_for_url(link.partition("?")[0])
+            page.wait_for_url(re.compile(r"/~\w+/$"))
             assert "token" not in page.evaluate("document.referrer + document.cookie")
             assert "1 confirmed gain" in page.get_by_role("region", name="Last night").inner_text()
             assert "0.00 of 90 units" in page.get_by_role("region", name="Cost").inner_text()
@@ -108,7 +108,7 @@ def test_pausing_marking_and_choosing_a_mission(lab, url, page):
     press(page, "Continue")
     assert not nights.night_state().paused
     page.goto(f"{url}/studies/s/candidates/1")
-    page.get_by_label("Note").fill("why worse?")
+    page.get_by_label("Reminder").fill("why worse?")
     press(page, "Mark for morning review")
     page.goto(url)
     page.get_by_role("link", name="why worse?").click()
@@ -124,10 +124,10 @@ def test_a_running_study_updates_in_place(lab, url, page):
     with Ledger() as ledger, ledger.lock("s"):
         page.goto(f"{url}/studies/s")
         assert "running" in page.inner_text("h1")
-        page.get_by_role("link", name="Journal").focus()
+        page.get_by_role("link", name="Model calls").focus()
         sql("UPDATE studies SET status = 'finished'")
         page.locator("h1", has_text="finished").wait_for()
-    assert page.evaluate("document.activeElement.innerText") == "Journal"
+    assert page.evaluate("document.activeElement.innerText") == "Model calls"
 
 
 def test_pages_fit_a_narrow_window_and_show_markup_as_text(lab, url, page):
@@ -147,7 +147,7 @@ def test_a_chart_has_its_links_without_javascript(lab, url, browser):
         page.goto(f"{url}/studies/s?token={SECRET}")
         (chart,) = (frame for frame in page.frames if "progress.svg" in frame.url)
         chart.locator(".spot.champion").click()
-        page.wait_for_url(f"{url}/studies/s/candidates/3")
+        page.wait_for_url(f"{url}/*/studies/s/candidates/3")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(url, page):

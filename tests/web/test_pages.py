@@ -50,7 +50,8 @@ def test_every_page_answers_keeps_text_as_text_and_changes_nothing(lab, client):
     told = {address for address, page in pages.items() if html.escape(MARKUP) in page.text}
     assert told >= {"/", "/studies/s/candidates/4", "/studies/s/calls/5", "/studies/w", "/imports/results"}
     assert "/?arc_problem=ramsey" in told
-    assert not [address for address, page in pages.items() if re.search("<img src=x|<script>alert", page.text)]
+    shown = {address: page for address, page in pages.items() if "content-disposition" not in page.headers}
+    assert not [address for address, page in shown.items() if re.search("<img src=x|<script>alert", page.text)]
     assert not [address for address, page in pages.items() if "a fixed seed" in page.text]  # the world's secret
     assert any(page.headers["content-type"] == "image/svg+xml" and "solutions" in name for name, page in pages.items())
     assert all("default-src 'none'" in page.headers["content-security-policy"] for page in pages.values())
@@ -97,7 +98,7 @@ def test_pages_and_tables_need_no_more_than_one_dev_trial_of_a_program(lab, clie
     sql(f"DELETE FROM trials WHERE label = 'dev' AND rowid NOT IN ({first})")
     sql("UPDATE trials SET seed = rowid WHERE label = 'dev'")  # so that none is paired with the start's
     pages = every_page(client)
-    assert re.search(r"dev_case\d+</th>\s*<td class=\"num\"><b>\+\d", pages["/studies/s/pairs"].text)
+    assert re.search(r"dev_case\d+</th>\s*<td [^>]*><b>\+\d", pages["/studies/s/pairs"].text)
     assert "seed noise" not in client.get("/studies/s/progress.svg").text
     with Ledger() as ledger:
         assert "no noise band" in read_study(ledger, "s").noise_source

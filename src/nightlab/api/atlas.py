@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nightlab.api.kinds import StrPath
-from nightlab.api.nights import reading, writing
+from nightlab.api.nights import readable_config, reading, writing
 from nightlab.config import beside_config, load_config
 from nightlab.errors import InputError
 from nightlab.ledger.ledger import LabPath
@@ -26,6 +26,11 @@ class AtlasCard(Card):
     status: Literal["needs setup", "bound", "first", "disabled"]
     mission: Mission | None
 
+    @property
+    def state(self) -> str:
+        """Whether the next night works on it, in words."""
+        return self.mission.state if self.mission else self.status
+
 
 class Atlas(BaseModel):
     """The result of a search of the cards."""
@@ -33,6 +38,7 @@ class Atlas(BaseModel):
     snapshot: AtlasSnapshot | None  # None until the first refresh
     total: int  # before the search
     cards: list[AtlasCard]  # missions first
+    config_error: str | None = None  # why nightlab.toml cannot be read; its missions are then left out
 
 
 def refresh_atlas(source: StrPath | None = None, *, lab: LabPath = None) -> AtlasSnapshot:
@@ -47,15 +53,17 @@ def refresh_atlas(source: StrPath | None = None, *, lab: LabPath = None) -> Atla
 
 def search_atlas(query: str = "", *, lab: LabPath = None) -> Atlas:
     """The snapshot's state, and the cards that have every word of the query, whatever its case and accents."""
+    config, error = readable_config()
     with reading(lab) as diary:
         state = snapshot_state(diary.ledger) if diary else None
         imported = imported_cards(diary.ledger) if diary else []
-        bound = {mission.id: mission for mission in missions.list_missions(load_config(), diary)}
+        bound = {mission.id: mission for mission in missions.list_missions(config, diary)}
     own, words = {card.id: card for card in OWN_CARDS.values()}, _plain(query).split()
     cards = [*own.values(), *(card for card in imported if card.id not in own)]
     found = [card for card in cards if not words or all(map(_text(card).__contains__, words))]
     shown = [_shown(card, bound.get(card.id), card.id in own) for card in found]
-    return Atlas(snapshot=state, total=len(cards), cards=sorted(shown, key=lambda card: card.mission is None))
+    shown.sort(key=lambda card: card.mission is None)
+    return Atlas(snapshot=state, total=len(cards), cards=shown, config_error=error)
 
 
 def atlas_card(id: str, *, lab: LabPath = None) -> AtlasCard:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -10,12 +11,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nightlab.config import load_config
+from nightlab.config import Config, load_config
 from nightlab.errors import InputError, NightlabError
 from nightlab.files import write_whole
-from nightlab.ledger import Ledger
+from nightlab.ledger import CandidateRow, Ledger
 from nightlab.ledger.ledger import LabPath, lab_folder
-from nightlab.night import morning, start
+from nightlab.night import attention, morning, start
 from nightlab.night.comparison import ModelComparison, compare_models
 from nightlab.night.morning import MorningReport
 from nightlab.night.past import settle_past
@@ -40,6 +41,7 @@ class ReviewMark(BaseModel, from_attributes=True):
 
     study: str
     candidate: str | None
+    number: int | None  # the candidate's
     note: str
     created: float
 
@@ -52,6 +54,15 @@ class NightState(BaseModel):
     resumable: str | None
     scheduled: bool  # by `night schedule --apply`
     next_start: float  # when the next window opens, in seconds since 1970
+    config_error: str | None = None  # why nightlab.toml cannot be read; no night can start until it can
+
+
+def readable_config() -> tuple[Config, str | None]:
+    """nightlab.toml; or the defaults, and why it cannot be read. A typo there must not hide what has happened."""
+    try:
+        return load_config(), None
+    except InputError as error:
+        return Config(), str(error)
 
 
 @contextlib.contextmanager
@@ -118,7 +129,7 @@ def run_night(
 
 def night_state(*, lab: LabPath = None) -> NightState:
     """Whether nights are paused, running or scheduled now."""
-    config = load_config().night
+    config, error = readable_config()
     with reading(lab) as diary:
         recent = [summarise_night(diary, row) for row in diary.history() if row.deadline > time.time()] if diary else []
         return NightState(
@@ -126,7 +137,8 @@ def night_state(*, lab: LabPath = None) -> NightState:
             running=next((night.id for night in recent if night.status == "running"), None),
             resumable=next((night.id for night in reversed(recent) if night.resumable), None),
             scheduled=bool(diary and diary.switch("schedule")),
-            next_start=Window.latest(time.time(), config.start, config.minutes).shifted(1).opens,
+            next_start=Window.latest(time.time(), config.night.start, config.night.minutes).shifted(1).opens,
+            config_error=error,
         )
 
 
@@ -156,22 +168,27 @@ def list_nights(limit: int | None = 60, *, lab: LabPath = None) -> list[Night]:
 
 def morning_report(night: str | None = None, *, lab: LabPath = None) -> MorningReport:
     """Of the last night, unless one is named."""
+    config, error = readable_config()
     with reading(lab) as diary:
-        return morning.morning_report(diary, load_config().night, night)
+        return morning.morning_report(diary, config.night, night, config_error=error)
 
 
 def send_report(
     night: str | None = None, *, command: Sequence[str] = (), scheduled: bool = False, lab: LabPath = None
 ) -> MorningReport:
     """Save the report, and hand it to `command` or `report_command`. Only a `scheduled` one may have neither."""
-    config = load_config().night
-    if not (command := command or config.report_command) and not scheduled:
-        raise InputError("There is no command to hand the report to. Use --to, or `report_command` under [night].")
+    config, error = readable_config()
+    if not (command := command or config.night.report_command) and not scheduled:
+        raise InputError(
+            error or "There is no command to hand the report to. Use --to, or `report_command` under [night]."
+        )
     with writing(lab) as diary:
-        report = morning.morning_report(diary, config, night, scheduled=scheduled)
+        report = morning.morning_report(diary, config.night, night, scheduled=scheduled, config_error=error)
         file = _save_report(diary, report)
     if command:
         _hand_over(report, file, command)
+    elif error:
+        raise InputError(f"The report is in {file.with_suffix('.md')}, but was not sent: {error}")
     return report
 
 
@@ -194,26 +211,43 @@ def schedule_nights(
     return action(scheduler or install.usual_scheduler(), load_config(), lab_folder(lab))
 
 
-def mark(study: str, candidate: str | None = None, note: str = "", *, lab: LabPath = None) -> ReviewMark:
-    """Put a study or a candidate among the morning report's bookmarks, until `unmark` or the next `mark` of it."""
+def mark(study: str, candidate: str | int | None = None, note: str = "", *, lab: LabPath = None) -> ReviewMark:
+    """Put a study, or a candidate by id or number, among the morning report's bookmarks, until `unmark`."""
+    if len(note) > _MAX_NOTE:
+        raise InputError(f"A note may have {_MAX_NOTE} characters; this one has {len(note)}.")
     with Ledger(lab) as ledger, ledger.transaction():
-        _clear_mark(ledger, study, candidate)
-        if candidate and not ledger.candidates.first(study=study, id=candidate):
-            raise InputError(f"Study {study} has no candidate '{candidate}'. `nightlab show {study}` lists them.")
-        if len(note) > _MAX_NOTE:
-            raise InputError(f"A note may have {_MAX_NOTE} characters; this one has {len(note)}.")
-        row = Diary(ledger).marks.add(MarkRow(study, candidate or None, " ".join(note.split())))
-    return ReviewMark.model_validate(row)
+        marks, row = Diary(ledger).marks, _candidate(ledger, study, candidate)
+        id, number = (row.id, row.number) if row else (None, None)
+        marks.update({"open": False}, study=study, number=number)
+        return ReviewMark.model_validate(marks.add(MarkRow(study, id, " ".join(note.split()), number)))
 
 
-def unmark(study: str, candidate: str | None = None, *, lab: LabPath = None) -> None:
-    """Take a mark away."""
+def unmark(study: str, candidate: str | int | None = None, *, lab: LabPath = None) -> None:
+    """Take a mark away. A study that has none is dismissed."""
     with Ledger(lab) as ledger:
-        _clear_mark(ledger, study, candidate)
+        diary, row = Diary(ledger), _candidate(ledger, study, candidate)
+        if not row and not diary.marks.first(study=study, number=None, open=True):
+            attention.dismiss(diary, ledger.study(study))
+        diary.marks.update({"open": False}, study=study, number=row.number if row else None)
 
 
-def _clear_mark(ledger: Ledger, study: str, candidate: str | None) -> None:
-    Diary(ledger).marks.update({"open": False}, study=ledger.study(study).name, candidate=candidate or None)
+def dismiss(study: str, *, lab: LabPath = None) -> None:
+    """Take a study that has stopped, or whose champion waits, off the morning's list until it runs again."""
+    with Ledger(lab) as ledger:
+        attention.dismiss(Diary(ledger), ledger.study(study))
+
+
+def _candidate(ledger: Ledger, study: str, given: str | int | None) -> CandidateRow | None:
+    """An id names the first candidate that has it, and not a later duplicate."""
+    ledger.study(study)
+    if given in (None, ""):
+        return None
+    row = ledger.candidates.first(study=study, id=given) if isinstance(given, str) else None
+    if not row and (number := re.fullmatch("#?([0-9]{1,9})", str(given))):
+        row = ledger.candidates.first(study=study, number=int(number[1]))
+    if not row:
+        raise InputError(f"Study {study} has no candidate '{given}'. `nightlab show {study}` lists them.")
+    return row
 
 
 def list_marks(*, lab: LabPath = None) -> list[ReviewMark]:

@@ -46,9 +46,11 @@ def _cards(query: str, lab: Path | None) -> Output:
 
     found = nightlab.search_atlas(query, lab=lab)
     yield Answer(found)
-    rows = [[card.id, card.status, card.reviewed or "", " ".join(card.title.split())] for card in found.cards]
+    rows = [[card.id, card.state, card.reviewed or "", " ".join(card.title.split())] for card in found.cards]
     yield "\n".join(columns([["Card", "Status", "Reviewed", "Title"], *rows])) if rows else "No card has those words."
     yield f"\n{_snapshot_text(found.snapshot)}"
+    if found.config_error:
+        yield f"Your own missions are not shown: {found.config_error}"
 
 
 @command("atlas show cvrp-budgeted-routing")
@@ -58,7 +60,7 @@ def show(id: Annotated[str, Argument(metavar="CARD")], lab: common.Lab = None) -
     yield Answer(card)
     setup = f'bind it under [atlas.missions] in nightlab.toml, as in {card.id} = "my_problem"'
     rows = [
-        ("Status", f"{card.status}: {card.mission.problem if card.mission else setup}"),
+        ("Status", f"{card.state}: {card.mission.problem if card.mission else setup}"),
         ("Field", ", ".join(filter(None, [card.field, card.subfield]))),
         ("Question", card.statement),
         ("Why open", card.why_open),
@@ -88,11 +90,11 @@ def missions(
     if id := disable or enable or first:
         nightlab.choose_mission(id, "disable" if disable else "enable" if enable else "first", lab=lab)
     found = nightlab.list_missions(lab=lab)
-    rows = [
-        [m.id, "first in the next night" if m.first else "enabled" if m.enabled else "disabled", m.problem]
-        for m in found
-    ]
+    rows = [[mission.id, mission.state, mission.problem] for mission in found]
     yield Answer(found, "\n".join(columns([["Mission", "Status", "Problem"], *rows])))
+    for mission in found:
+        if mission.cost_of_first:
+            yield f"{mission.id}: {mission.cost_of_first}"
 
 
 def _snapshot_text(snapshot: "AtlasSnapshot | None") -> str:

@@ -112,9 +112,11 @@ def trial(lab: common.Lab = None) -> Output:
 @command("night mark cvrp-1 --note 'Why is it so fast?'")
 def mark(
     study: common.Study,
-    candidate: Annotated[str | None, Argument(metavar="[CANDIDATE]", help="One of its candidates, by id.")] = None,
+    candidate: Annotated[
+        str | None, Argument(metavar="[CANDIDATE]", help="One of its candidates, by id or number.")
+    ] = None,
     note: Annotated[str, Option(metavar="TEXT", help="A reminder to yourself.")] = "",
-    clear: Annotated[bool, Option("--clear", help="Take the mark away.")] = False,
+    clear: Annotated[bool, Option("--clear", help="Take the mark away, or dismiss a study that has stopped.")] = False,
     lab: common.Lab = None,
 ) -> Output:
     """Mark a study or a candidate for morning review."""
@@ -163,6 +165,8 @@ def _report(found: "MorningReport", status: int = 0) -> Answer:
 def _state_text(state: "NightState") -> str:
     from nightlab.night.window import clock_text
 
+    if state.config_error and not state.paused:
+        return f"No night can start until this is fixed: {state.config_error}"
     if state.paused:
         stopping = f"Night {state.running} is stopping. " if state.running else ""
         return f"{stopping}Nights are paused until `nightlab night continue`."

@@ -110,6 +110,8 @@ def _entry(night: Night, slot: SlotSummary) -> TrackNight:
 def _reasons(night: Night, slot: SlotSummary) -> Iterator[str]:
     if night.overrides or not slot.arm:
         yield f"override: {'; '.join(night.overrides) or 'the slot named its own model'}"
+    if slot.notes:
+        yield "steered: a note of yours reached its briefs"
     if slot.fallbacks:
         yield f"fallback: {slot.fallbacks} of {slot.model_calls} calls went to another model"
     if not slot.complete_routing:

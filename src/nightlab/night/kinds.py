@@ -15,6 +15,7 @@ from nightlab.files import read_text
 from nightlab.kinds.explore import records as worlds
 from nightlab.kinds.explore.archive import Archive
 from nightlab.kinds.hypothesis.document import read_hypothesis
+from nightlab.kinds.hypothesis.evidence import evidence_of
 from nightlab.kinds.hypothesis.registration import named_task
 from nightlab.ledger import CallRow, Ledger
 from nightlab.night.atlas.missions import problem_source
@@ -210,6 +211,9 @@ class _Hypothesis(SlotKind):
 
     def command(self, turn: SlotTurn) -> list[str]:
         return turn.start_or_resume("hypothesis run --yes", problem=turn.slot.problem)
+
+    def add_figures(self, result: SlotResult, ledger: Ledger, study: str, calls: list[CallRow]) -> None:
+        result.tested = evidence_of(ledger, study).tested if result.verdict else None
 
 
 KINDS: dict[SlotKindName, SlotKind] = {

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nightlab.config import Config
-from nightlab.config.nights import MAX_MINUTES, NightConfig, Share, SlotConfig
+from nightlab.config.nights import MAX_MINUTES, NightConfig
 from nightlab.errors import InputError, NightlabError
 from nightlab.execute import checked_cluster
 from nightlab.night import design
@@ -14,20 +13,11 @@ from nightlab.night.atlas.missions import Mission, list_missions
 from nightlab.night.kinds import KINDS
 from nightlab.night.past import schedule_drift
 from nightlab.night.records import Diary
-from nightlab.night.slots import Plan, Slot
+from nightlab.night.slots import Plan, Slot, with_slots
 from nightlab.proposers.contract import is_outside
 from nightlab.providers import ModelsConfig, Routing, costs_money, open_provider, plan_routing
 from nightlab.providers.config import family_of, is_route
 from nightlab.sandbox import Sandbox
-
-_TRACK: dict[str, Any] = {"minutes": 180, "units": 40, "retrospective": Share(minutes=30, units=5)}
-_DEFAULT = NightConfig(
-    slots=[
-        SlotConfig(problem="cvrp", **_TRACK),
-        SlotConfig(problem="miplib_heur", **_TRACK),
-        SlotConfig(problem="pglib_opf", validation=True, minutes=30),
-    ]
-)
 
 Group = list[Slot]  # a study, and its retrospective if it has one
 
@@ -72,10 +62,12 @@ def make_plan(config: Config, diary: Diary | None, overrides: Overrides) -> Plan
     )
     earlier = list(_earlier(diary)) if diary else []
     counted = [slots for past, slots in earlier if not past.overrides and past.compare == plan.compare]
-    groups = list(_groups(night if night.slots is not None else _DEFAULT, plan))
+    groups = list(_groups(with_slots(night), plan))
     if (first := next((mission for mission in missions if mission.first), None)) is not None:
         plan.overrides.append(f"{first.id} was put first")
-        groups = _with_track(groups, first.problem, plan)
+        if first.added_share:
+            plan.shortened = first.cost_of_first
+            groups = _with_track(groups, first.problem, first.added_share, plan)
     for number, (track, *_) in enumerate(filter(_is_track, groups)):
         track.missions = [mission.id for mission in missions if mission.problem == track.source]
         if plan.compare and not (track.model or track.routing or overrides.model or overrides.routing):
@@ -144,11 +136,8 @@ def _is_track(group: Group) -> bool:
     return KINDS[group[0].kind].is_track
 
 
-def _with_track(groups: list[Group], problem: str, plan: Plan) -> list[Group]:
-    """A problem that has no slot gets an equal part of the night, at the cost of the others."""
-    if any(_is_track(group) and group[0].source == problem for group in groups):
-        return groups
-    part = 1 / (len(groups) + 1)
+def _with_track(groups: list[Group], problem: str, part: float, plan: Plan) -> list[Group]:
+    """A problem that has no slot gets this part of the night, at the cost of the others."""
     for slot in (slot for group in groups for slot in group):
         slot.minutes, slot.units = slot.minutes * (1 - part), slot.units * (1 - part)
     minutes, units = plan.minutes * part, plan.units * part

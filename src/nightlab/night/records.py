@@ -13,7 +13,7 @@ from nightlab.night.slots import Plan, Slot
 
 NightStatus = Literal["running", "paused", "interrupted", "finished", "partial", "no_work", "failed", "missed"]
 SlotStatus = Literal["waiting", "running", "interrupted", "finished", "partial", "failed", "missing", "skipped"]
-Switch = Literal["paused", "schedule", "missions"]
+Switch = Literal["paused", "schedule", "missions", "dismissed"]
 OPEN = ("running", "paused", "interrupted")  # nights that can go on until their deadline
 
 

@@ -11,6 +11,7 @@ from nightlab.night.records import Diary, NightRow, NightStatus, SlotRow, SlotSt
 from nightlab.night.slots import Plan, Slot
 from nightlab.night.summary import final_status, read_result
 from nightlab.night.window import Countdown
+from nightlab.report.stops import stop_of
 from nightlab.report.wording import duration
 
 _POLL, _HEARTBEAT = 0.25, 2.0
@@ -115,8 +116,10 @@ class NightRunner:
         result = read_result(self._ledger, slot, row)
         answered = result.model_calls > sum(result.errors.values())
         # The error itself may quote a model or a solver, so it stays in the slot's log.
+        study = self._ledger.studies.first(name=row.study)
+        stop = stop_of(self._ledger, study) if study and study.status == "stopped" else None
         calls = f", after failed calls: {result.errors_text}" if result.errors else ""
-        note = f"It stopped with exit status {exit_status}{calls}."
+        note = stop.cause if stop else f"It stopped with exit status {exit_status}{calls}."
         return "partial" if result.candidates or answered else "failed", note
 
     def _settle(self, slot: Slot, row: SlotRow, status: SlotStatus, note: str = "") -> None:

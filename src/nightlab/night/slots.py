@@ -1,14 +1,29 @@
 """A night's plan: its slots, each with its share of the minutes and units."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from nightlab.config.nights import NightConfig, Share, SlotConfig
 from nightlab.providers.config import is_route
 from nightlab.report.claims import Standing, weaknesses
 from nightlab.sandbox import SandboxKind
 
 SlotKindName = Literal["improve", "retrospective", "validation", "explore", "hypothesis"]
+
+_TRACK: dict[str, Any] = {"minutes": 180, "units": 40, "retrospective": Share(minutes=30, units=5)}
+_DEFAULT = NightConfig(
+    slots=[
+        SlotConfig(problem="cvrp", **_TRACK),
+        SlotConfig(problem="miplib_heur", **_TRACK),
+        SlotConfig(problem="pglib_opf", validation=True, minutes=30),
+    ]
+)
+
+
+def with_slots(night: NightConfig) -> NightConfig:
+    """The night whose slots are planned: the user's, or the default one if that names none."""
+    return _DEFAULT if night.slots is None else night
 
 
 class Slot(BaseModel):
@@ -48,6 +63,7 @@ class SlotResult(BaseModel):
     """What a slot has come to, in numbers."""
 
     units: float = 0.0
+    reserved: float = 0.0  # the part of `units` that is held for calls in flight, or whose cost is unknown
     units_by_role: dict[str, float] = {}
     model_calls: int = 0
     errors: dict[str, int] = {}  # calls that were not answered, by the kind of error
@@ -68,7 +84,9 @@ class SlotResult(BaseModel):
     gap: float | None = None
     failed_trials: int = 0
     verdict: str | None = None  # of a hypothesis
+    tested: str | None = None  # the statement that the verdict is about
     claims: int = 0  # that a world admitted
+    notes: int = 0  # of the user's, that reached its briefs
 
     @property
     def errors_text(self) -> str:
@@ -89,6 +107,7 @@ class Plan(BaseModel):
     slots: list[Slot]
     compare: list[str] = []
     overrides: list[str] = []  # how the user made this night differ from the configured one
+    shortened: str = ""  # what a mission that was put first has taken from the other slots, in words
     disabled: list[str] = []  # missions that are left out
     missing: list[str] = []
     sandbox: SandboxKind = "native"

@@ -14,12 +14,13 @@ from nightlab.night.records import Diary, NightRow, NightStatus, SlotRow, SlotSt
 from nightlab.night.slots import Plan, Slot, SlotResult
 from nightlab.providers.config import name_of
 from nightlab.report.card import card_of
+from nightlab.study.steering import notes_of
 
 _SNAPSHOT = r"(-\d{4}[\d-]*)?(:latest|\[\w+\])?"  # what providers add to the name of the model that was asked for
 
 
 class SlotSummary(Slot, SlotResult):
-    """`units` are those that it spent, and `minutes` those that it took."""
+    """`units` are those that count against the allowance, and `minutes` those that it took."""
 
     number: int
     status: SlotStatus
@@ -33,7 +34,7 @@ class SlotSummary(Slot, SlotResult):
     @property
     def result_text(self) -> str:
         """Its result in a few words, where that is no gain."""
-        return KINDS[self.kind].result_text(self) if self.study else ""
+        return KINDS[self.kind].result_text(self) if self.study and self.status != "failed" else ""
 
 
 class Night(BaseModel):
@@ -50,6 +51,7 @@ class Night(BaseModel):
     minutes: float
     planned_minutes: float
     units: float
+    reserved: float  # the part of `units` that is held for calls in flight, or whose cost is unknown
     budget: float
     units_by_role: dict[str, float]
     compare: list[str]
@@ -93,6 +95,7 @@ def summarise_night(diary: Diary, row: NightRow) -> Night:
         minutes=sum(slot.minutes for slot in slots),
         planned_minutes=plan.minutes,
         units=sum(slot.units for slot in slots),
+        reserved=sum(slot.reserved for slot in slots),
         budget=plan.units,
         units_by_role={role: sum(slot.units_by_role.get(role, 0.0) for slot in slots) for role in roles},
         compare=plan.compare,
@@ -118,6 +121,7 @@ def read_result(ledger: Ledger, slot: Slot, row: SlotRow) -> SlotResult:
         result.candidate, result.gain = card.champion or card.leader, card.dev_gain
         if size := card.size:
             result.gain, result.interval, result.rescued_pairs = size.gain, size.interval, size.rescued
+        result.notes = sum(bool(note.first_shown) for note in notes_of(ledger, study.name))
         kind.add_figures(result, ledger, study.name, calls)
     return result
 
@@ -130,6 +134,7 @@ def _spend(slot: Slot, calls: list[CallRow]) -> SlotResult:
     expected = set(slot.proposers) if slot.arm == PAIRED else {slot.arm} - {None}
     return SlotResult(
         units=sum(by_role.values()),
+        reserved=sum(call.units for call in calls if not call.priced),
         units_by_role=by_role,
         model_calls=len(calls),
         errors=Counter(call.status for call in calls if call.status not in ("ok", "open")),

@@ -6,12 +6,19 @@ from collections.abc import Iterator, Sequence
 from nightlab.night.comparison import ModelComparison, Track
 from nightlab.night.design import PAIRED
 from nightlab.night.kinds import KINDS
-from nightlab.night.morning import MorningReport
-from nightlab.night.slots import Plan
+from nightlab.night.morning import MorningReport, spent_text
+from nightlab.night.slots import Plan, Slot
 from nightlab.night.summary import Night, SlotSummary
 from nightlab.night.window import clock_text
 from nightlab.report.claims import gain_text, interval_text, range_text, rescued_text
 from nightlab.report.wording import counted, duration, markdown_code, markdown_text
+
+RESERVED = "Reserved units count against the allowance: they are for calls under way, or of unknown cost."
+
+
+def units_text(units: float, reserved: float) -> str:
+    """For a table's cell."""
+    return f"{max(units - reserved, 0):.2f}" + (f" + {reserved:.2f} reserved" if reserved else "")
 
 
 def columns(rows: Sequence[Sequence[str]], between: str = "  ") -> list[str]:
@@ -20,19 +27,23 @@ def columns(rows: Sequence[Sequence[str]], between: str = "  ") -> list[str]:
     return [between.join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
+def plan_row(slot: Slot) -> list[str]:
+    """A slot's title, minutes, units, proposers and a remark."""
+    proposers = slot.proposers if KINDS[slot.kind].proposes else []
+    proposer = (" + " if slot.policy == PAIRED else ", ").join(proposers)
+    place = "" if slot.place is None else f"night {slot.place + 1} of the comparison"
+    note = f"skipped. {slot.skipped}" if slot.skipped else "cannot run" if slot.missing else place
+    return [slot.title, f"{slot.minutes:.4g}", f"{slot.units:.4g}", proposer, note]
+
+
 def plan_lines(plan: Plan) -> Iterator[str]:
     """What `night plan` prints."""
-    rows = [["Slot", "Minutes", "Units", "Proposer", ""]]
-    for slot in plan.slots:
-        proposers = slot.proposers if KINDS[slot.kind].proposes else []
-        proposer = (" + " if slot.policy == PAIRED else ", ").join(proposers)
-        place = "" if slot.place is None else f"night {slot.place + 1} of the comparison"
-        note = f"skipped. {slot.skipped}" if slot.skipped else "cannot run" if slot.missing else place
-        rows.append([slot.title, f"{slot.minutes:.4g}", f"{slot.units:.4g}", proposer, note])
+    rows = [["Slot", "Minutes", "Units", "Proposer", ""], *map(plan_row, plan.slots)]
     yield from (f"  {line}" for line in (columns(rows) if plan.slots else ["No slots: the night has no work."]))
     if any(slot.missing or slot.skipped for slot in plan.slots):
         yield from ["", "A slot that does not run passes its minutes and units on."]
-    for title, items in (("Overrides", plan.overrides), ("Disabled", plan.disabled), ("Missing", plan.missing)):
+    overrides = [*plan.overrides, plan.shortened] if plan.shortened else plan.overrides
+    for title, items in (("Overrides", overrides), ("Disabled", plan.disabled), ("Missing", plan.missing)):
         if items:
             yield from ["", f"{title}:", *(f"  {item}" for item in items)]
 
@@ -44,7 +55,9 @@ def night_lines(nights: Sequence[Night]) -> list[str]:
         confirmed = ", ".join(
             f"{s.name} {gain_text(s.gain, s.relative)}" for s in night.slots if s.standing == "confirmed"
         )
-        rows.append([night.id, night.status, confirmed, duration(night.minutes * 60), f"{night.units:.2f}"])
+        rows.append(
+            [night.id, night.status, confirmed, duration(night.minutes * 60), units_text(night.units, night.reserved)]
+        )
     return columns(rows) if nights else ["This lab has had no night yet."]
 
 
@@ -65,6 +78,8 @@ def _result_text(slot: SlotSummary) -> str:
         sureness = f"({interval_text(slot.interval, slot.relative)})" if slot.interval else "on dev"
         rescued = f", and {rescued_text(slot.rescued_pairs)}" if slot.rescued_pairs else ""
         return f"{slot.standing}: {gain_text(slot.gain, slot.relative)} {sureness}{rescued}"
+    if slot.status in ("failed", "skipped"):
+        return slot.note
     caveat = f"{', '.join(slot.weaknesses)}: " if slot.weaknesses and slot.result_text else ""
     return caveat + slot.result_text
 
@@ -73,7 +88,7 @@ def _table(night: Night) -> list[str]:
     rows = [["Slot", "Status", "Result", "Candidates", "Trials", "Time", "Units"]]
     for slot in night.slots:
         counts = [str(count or "") for count in (slot.candidates, slot.trials)]
-        cost = [duration(slot.minutes * 60), f"{slot.units:.2f}"] if slot.study else ["", ""]
+        cost = [duration(slot.minutes * 60), units_text(slot.units, slot.reserved)] if slot.study else ["", ""]
         status = "not run" if slot.status == "waiting" and night.status != "running" else slot.status
         rows.append([*map(markdown_text, [slot.title, status, _result_text(slot)]), *counts, *cost])
     head, *body = columns([["", *row, "\n"] for row in rows], " | ")
@@ -85,7 +100,11 @@ def _totals(night: Night) -> Iterator[str]:
     yield f"- Time: {duration(night.minutes * 60)} of {duration(night.planned_minutes * 60)}, {span}."
     roles = ", ".join(f"{role} {units:.2f}" for role, units in night.units_by_role.items())
     calls = counted(sum(slot.model_calls for slot in night.slots), "model call")
-    yield f"- Units: {night.units:.2f} of {night.budget:g}, in {calls}" + (f" ({roles})." if roles else ".")
+    yield f"- Cost: {spent_text(night.units, night.reserved, night.budget)}, in {calls}" + (
+        f" ({roles})." if roles else "."
+    )
+    if night.reserved:
+        yield f"- {RESERVED}"
     for slot in night.slots:
         if slot.started_from:
             yield f"- {markdown_text(slot.title)}: began with {markdown_text(slot.started_from)}."

@@ -33,6 +33,7 @@ class StudyCard:
     calls: int
     units: float
     weaknesses: list[Standing]
+    reserved: float = 0.0  # the part of `units` that is held for calls in flight, or whose cost is unknown
     relative: bool = True  # its dev gains are shares of the start program's score
     candidates: int = 0
     trials: int = 0
@@ -73,6 +74,7 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
     calls, units = ledger.spent(name)
     weak = weaknesses(row.frozen.get("self_reported", False), row.settings.get("sandbox") != "none")
     card = StudyCard(name, row.kind, row.problem, status, row.message, row.created, row.elapsed, calls, units, weak)
+    card = replace(card, reserved=ledger.calls.value("total(units)", study=name, priced=False))
     if row.kind == WORLD:
         return replace(card, claims=len(Archive(ledger, name).standing()))
     candidates, trials = ledger.candidates.value("max(number)", study=name), ledger.trials.value("count(*)", study=name)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from nightlab.decide.pairs import Pair, mean
 from nightlab.decide.scale import sizes_of
 from nightlab.ledger import TrialRow
-from nightlab.phases import Phase
+from nightlab.phases import Label, Phase
 from nightlab.study.settings import SCORE
 from nightlab.study.study import Study
 
 
 @dataclass(frozen=True)
 class InstancePairs:
-    """A program and the start program on one instance."""
+    """A program and another, as a rule the start program, on one instance."""
 
     instance: str
     ours: list[TrialRow]  # the pairs in which both have a score; without one, all trials that have
@@ -57,9 +57,11 @@ def scored(trials: Iterable[TrialRow]) -> list[TrialRow]:
     return [trial for trial in trials if trial.score is not None]
 
 
-def dev_pairs(study: Study, id: str) -> list[InstancePairs]:
-    """A program against the start program, on the dev instances that it has run on."""
-    return _side_by_side(study, study.dev_trials(id), study.dev_trials(study.standing.start))
+def dev_pairs(study: Study, id: str, rival: str | None = None) -> list[InstancePairs]:
+    """A program against the start program or a `rival`, on the dev instances that it has run on."""
+    start, rival = study.dev_trials(study.standing.start), rival or study.standing.start
+    beside = study.ledger.trials.all(study=study.name, candidate=rival, label=str(Label.of(Phase.DEV, "beside", id)))
+    return _side_by_side(study, study.dev_trials(id), beside or study.dev_trials(rival), start)
 
 
 def measured_pairs(study: Study, *, sealed: bool = False) -> list[InstancePairs]:
@@ -74,12 +76,14 @@ def measured_pairs(study: Study, *, sealed: bool = False) -> list[InstancePairs]
         return [t for t in every if (t.phase, t.place.attempt, t.place.sealed) == (phase, attempt, sealed)]
 
     ours, theirs = (trials(id, Phase.MEASURE, 0 if sealed else crowning) for id in (standing.champion, standing.start))
-    return _side_by_side(study, ours, theirs)
+    return _side_by_side(study, ours, theirs, theirs)
 
 
-def _side_by_side(study: Study, ours: list[TrialRow], theirs: list[TrialRow]) -> list[InstancePairs]:
+def _side_by_side(
+    study: Study, ours: list[TrialRow], theirs: list[TrialRow], start: list[TrialRow]
+) -> list[InstancePairs]:
     relative = study.state.relative and study.standing.relative
-    found, others, merit = [], by_instance(theirs), merit_of(study, theirs, relative)
+    found, others, merit = [], by_instance(theirs), merit_of(study, start, relative)
     for name, own in sorted(by_instance(ours).items()):
         seeds = {trial.seed: trial for trial in others.get(name, [])}
         pairs = [(trial, seeds[trial.seed]) for trial in own if trial.seed in seeds]

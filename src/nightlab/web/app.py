@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 
 from nightlab.errors import InputError, NightlabError
 from nightlab.ledger.ledger import LabPath, lab_folder
-from nightlab.web.guard import guard, token_for_changes
+from nightlab.web.guard import StaleForm, came_from, guard, locked, token_for_changes
 from nightlab.web.pages import render
-from nightlab.web.routes import atlas, candidates, charts, morning, nights, release, studies
+from nightlab.web.routes import atlas, candidates, charts, downloads, morning, nights, release, studies, worlds
 
 
 def create_app(lab: LabPath, secret: str) -> FastAPI:
@@ -22,10 +22,11 @@ def create_app(lab: LabPath, secret: str) -> FastAPI:
     app.state.secret = secret
     app.middleware("http")(guard)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for routes in (morning, studies, candidates, charts, release, nights, atlas):
+    for routes in (morning, studies, candidates, worlds, downloads, charts, release, nights, atlas):
         app.include_router(routes.router)
     for kind in (NightlabError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _error_page)
+    app.add_exception_handler(StaleForm, lambda request, _: locked(request))
     return app
 
 
@@ -38,6 +39,6 @@ def _error_page(request: Request, error: Exception) -> Response:
         status, message = 404 if request.method == "GET" else 400, str(error)
     else:
         status, message = 409 if isinstance(error, NightlabError) else 500, str(error)
-    response = render(request, "error.html", message=message, changing=request.method != "GET")
+    response = render(request, "error.html", message=message, back=request.method != "GET" and came_from(request))
     response.status_code = status
     return response

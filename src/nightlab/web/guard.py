@@ -1,10 +1,18 @@
-"""Keeping others out. Any process on this machine, and any page in the user's browser, can send requests here."""
+"""Keeping others out. Any process on this machine, and any page in the user's browser, can send requests here.
 
+A browser sends a host's cookies to all of its ports, but only for their own path. So a browser's pages lie under a
+*home*, a path that no other server can guess, and its cookie is for that path alone.
+"""
+
+import base64
+import hashlib
+import hmac
 import re
 import secrets
 from collections.abc import Awaitable, Callable
+from urllib.parse import quote
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 
 from nightlab.web.pages import TEMPLATES
@@ -19,7 +27,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
 }
-_LOCKED_POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+_HOME = re.compile(r"/~[0-9a-f]{16}(?=/)")
+_STYLE_AND_FORM = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
 
 Answer = Callable[[Request], Awaitable[Response]]
 
@@ -44,27 +53,57 @@ async def guard(request: Request, answer: Answer) -> Response:
 
 async def _with_secret_only(request: Request, answer: Answer) -> Response:
     """The secret comes once in the link, and from then on in a cookie."""
-    secret = request.app.state.secret
-    cookie = f"nightlab-{request.headers['host'].rpartition(':')[2].strip(']')}"  # a host's ports share their cookies
-    in_link = request.query_params.get("token")
-    if not _same(request.cookies.get(cookie, ""), secret) and not _same((in_link or "").strip(), secret):
-        # This page tells nothing of the lab, and has its own style, since the style sheets are locked too.
-        page = TEMPLATES.get_template("locked.html").render(port=request.scope["server"][1], tried=in_link is not None)
-        return HTMLResponse(page, 403, {"Content-Security-Policy": _LOCKED_POLICY})
+    secret, in_link = request.app.state.secret, request.query_params.get("token")
+    offered = [*request.cookies.values(), (in_link or "").strip()]
+    if not any(_same(value, secret) for value in offered):
+        return locked(request)
+    home = "/~" + hmac.new(secret.encode(), b"home", "sha256").hexdigest()[:16]
+    asked = request.scope["root_path"] = home_in(request.url.path)
     if in_link is None:
         return await answer(request)
-    if "text/html" in request.headers.get("accept", ""):  # a browser, whose address bar must not keep it
-        response: Response = RedirectResponse(request.url.remove_query_params("token"), 303)
+    is_browser = "sec-fetch-dest" in request.headers
+    if "text/html" in request.headers.get("accept", ""):  # an address bar must not keep the secret
+        path = (home if is_browser else "") + request.url.path.removeprefix(asked)
+        response: Response = RedirectResponse(request.url.remove_query_params("token").replace(path=path), 303)
     else:
         response = await answer(request)
-    response.set_cookie(cookie, secret, httponly=True, samesite="lax")  # a strict one is not sent after `--open`
+    name, path = ("nightlab", f"{home}/") if is_browser else (f"nightlab-{request.url.port}", "/")
+    response.set_cookie(name, secret, path=path, httponly=True, samesite="lax")  # a strict one fails after `--open`
     return response
+
+
+def home_in(path: str) -> str:
+    """The home with which a path begins, of this start or of an earlier one; else an empty text."""
+    found = _HOME.match(path)
+    return found[0] if found else ""
+
+
+def came_from(request: Request) -> str:
+    """The path of the page that sent a form, without its home."""
+    path = re.sub("^https?://[^/]*", "", request.headers.get("referer", ""))
+    return quote("/" + path.removeprefix(home_in(path)).lstrip("/"), safe="/?=&%")
+
+
+def locked(request: Request) -> Response:
+    """The way in. It tells nothing of the lab, and has its own style and script, since the static files are locked."""
+    page = TEMPLATES.get_template("locked.html").render(
+        port=request.scope["server"][1],
+        tried="token" in request.query_params,
+        back=came_from(request) if request.method == "POST" and "referer" in request.headers else None,
+    )
+    script = page.partition("<script>")[2].partition("</script>")[0]
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return HTMLResponse(page, 403, {"Content-Security-Policy": f"{_STYLE_AND_FORM}; script-src 'sha256-{digest}'"})
+
+
+class StaleForm(Exception):
+    """A form that no page of this start has given out."""
 
 
 async def token_for_changes(request: Request) -> None:
     """A form must come from one of our pages. Every route depends on this, so that a new action cannot forget it."""
     if request.method != "GET" and not _same(str((await request.form()).get("token", "")), request.app.state.token):
-        raise HTTPException(403, "Nothing was changed: that page is out of date. Reload it, and try again.")
+        raise StaleForm
 
 
 def _same(given: str, expected: str) -> bool:

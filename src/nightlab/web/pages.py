@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,29 +13,48 @@ from urllib.parse import quote
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from nightlab.api.steering import MOST_CHARACTERS, why_not_steerable
 from nightlab.decide.pairs import mean
 from nightlab.ledger import Ledger
 from nightlab.ledger.table import Table
+from nightlab.night.morning import spent_text
 from nightlab.night.records import Diary, MarkRow
+from nightlab.night.text import RESERVED, plan_row, units_text
 from nightlab.report import claims, wording
 from nightlab.report.card import StudyCard, card_of
 from nightlab.report.rendering import templates_of
+from nightlab.report.stops import CALL_OUTCOMES, Stop, stop_of
 from nightlab.report.study import open_study
-from nightlab.study.study import Study
+from nightlab.study.steering import SteeringNote, notes_of
+from nightlab.study.study import KIND, Study
+from nightlab.web.views.logs import cause_in
+from nightlab.web.views.markup import from_markdown, labelled
 
 Item = TypeVar("Item")
 PAGE_SIZE = 100
+_LINK = re.compile(r'<[^<>]*(?:href|src|action)="(?=/)')
 TEMPLATES = templates_of("nightlab.web")
-TEMPLATES.globals["MEANINGS"] = claims.MEANINGS
+TEMPLATES.globals |= {
+    "CALL_OUTCOMES": CALL_OUTCOMES,
+    "LONGEST_NOTE": MOST_CHARACTERS,
+    "MEANINGS": claims.MEANINGS,
+    "RESERVED": RESERVED,
+    "spent_text": spent_text,
+    "units_text": units_text,
+}
 TEMPLATES.filters |= {
     "brief": claims.brief_text,
+    "cause_in": cause_in,
     "counted": wording.counted,
     "duration": wording.duration,
     "figure": wording.figure,
     "gain": claims.gain_text,
     "interval": claims.interval_text,
+    "labelled": labelled,
+    "markdown": from_markdown,
     "mean_score": lambda trials: mean(trial.score for trial in trials) if trials else None,
     "near": wording.near,
+    "plan_row": plan_row,
     "range": claims.range_text,
     "rescued": claims.rescued_text,
     "share": wording.share,
@@ -47,13 +67,23 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
     """A page, from a template and its values."""
     lab: Path = request.app.state.lab
     option = wording.lab_option(lab)
-    common = {"path": request.url.path, "token": request.app.state.token, "lab": lab.name, "lab_option": option}
-    return HTMLResponse(TEMPLATES.get_template(template).render(common | values))
+    path, now = request.url.path.removeprefix(_home(request)), time.strftime("%a %d %b, %H:%M:%S")
+    common = {"path": path, "now": now, "token": request.app.state.token, "lab": lab.name, "lab_option": option}
+    return HTMLResponse(at_home(request, TEMPLATES.get_template(template).render(common | values)))
 
 
-def see(path: str) -> Response:
+def _home(request: Request) -> str:
+    return str(request.scope["root_path"])
+
+
+def at_home(request: Request, markup: str) -> str:
+    """With its links under the visitor's home (see `guard`). Text from others has no `<`, so none of it is changed."""
+    return _LINK.sub(rf"\g<0>{_home(request)}", markup)
+
+
+def see(request: Request, path: str) -> Response:
     """After an action. Only a path of this site is followed."""
-    return RedirectResponse(quote("/" + path.lstrip("/"), safe="/?=&"), 303)
+    return RedirectResponse(_home(request) + quote("/" + path.lstrip("/"), safe="/?=&"), 303)
 
 
 def picture(svg: str) -> Response:
@@ -110,13 +140,34 @@ class StudyHead:
     """What stands above each of a study's pages."""
 
     card: StudyCard
-    marks: dict[str | None, MarkRow]  # by candidate; None for the study itself
+    marks: dict[int | None, MarkRow]  # by the candidate's number; None for the study itself
+    stop: Stop | None
+    notes: list[SteeringNote]
+    steerable: bool
+    repository: bool
+    front: list[str]  # the candidates on the Pareto front
+
+    def role(self, status: str, id: str) -> str:
+        """A candidate's status as it is now: only one is the champion, and only one leads."""
+        if self.card.kind != KIND or status not in ("champion", "leader"):
+            return status
+        if id == (self.card.champion if status == "champion" else self.card.leader):
+            return status
+        return "on the front" if id in self.front else f"earlier {status}"
 
 
 def head_of(ledger: Ledger, name: str) -> StudyHead:
-    """The study's card and its marks."""
-    marks = {mark.candidate: mark for mark in Diary(ledger).marks.all(study=name, open=True)}
-    return StudyHead(card_of(ledger, ledger.study(name)), marks)
+    """Of a study of any kind."""
+    row = ledger.study(name)
+    return StudyHead(
+        card=card_of(ledger, row),
+        marks={mark.number: mark for mark in Diary(ledger).marks.all(study=name, open=True)},
+        stop=stop_of(ledger, row),
+        notes=notes_of(ledger, name),
+        steerable=not why_not_steerable(row),
+        repository=bool(row.frozen.get("editable", {}).get("tree")),
+        front=list(row.state.get("front", ())),
+    )
 
 
 def _study(ledger: OpenLedger, name: str) -> Study:

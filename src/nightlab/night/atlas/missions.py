@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from nightlab.config import Config, beside_config
 from nightlab.night.atlas.cards import Card, CardSource
 from nightlab.night.records import Diary
+from nightlab.night.slots import with_slots
 from nightlab.problem import problem_names
 
 Choice = Literal["enable", "disable", "first"]
@@ -50,6 +51,24 @@ class Mission(BaseModel):
     problem: str
     enabled: bool
     first: bool  # in the next night only
+    added_share: float = 0.0  # if the plan has no slot for it, the share of the night that putting it first takes
+
+    @property
+    def state(self) -> str:
+        """Whether the next night works on it, in words."""
+        if not self.enabled:
+            return "disabled"
+        if self.first:
+            return "first in the next night"
+        return "not in the plan" if self.added_share else "in the plan"
+
+    @property
+    def cost_of_first(self) -> str:
+        """What putting it first does to the other slots, if anything."""
+        if not self.added_share or self.added_share == 1:
+            return ""
+        verb = "It is first, which adds" if self.first else "Putting it first adds"
+        return f"{verb} a slot for one night, and takes {self.added_share:.0%} of every other slot's minutes and units."
 
 
 def problem_source(name: str) -> str:
@@ -61,12 +80,15 @@ def list_missions(config: Config, diary: Diary | None) -> list[Mission]:
     """Our own missions, and those that nightlab.toml binds."""
     bound = {card.id: problem for problem, card in OWN_CARDS.items()} | config.atlas.missions
     chosen = (diary and diary.switch("missions")) or {}
+    slots = with_slots(config.night).slots or []
+    tracks = {problem_source(slot.problem or "") for slot in slots if slot.kind == "improve"}
     return [
         Mission(
             id=id,
             problem=problem_source(problem),
             enabled=id not in chosen.get("disabled", ()),
             first=id == chosen.get("first"),
+            added_share=0.0 if problem_source(problem) in tracks else 1 / (len(slots) + 1),
         )
         for id, problem in bound.items()
     ]

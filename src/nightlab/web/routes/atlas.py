@@ -21,11 +21,13 @@ def _atlas(request: Request, lab: Lab, q: str = "", page: int = 1) -> Response:
 
 def card_page(request: Request, lab: Path, id: str) -> Response:
     """One card."""
-    card, snapshot = api.atlas_card(id, lab=lab), api.search_atlas(lab=lab).snapshot
-    return render(request, "card.html", card=card, snapshot=snapshot, path="/atlas")
+    card, atlas = api.atlas_card(id, lab=lab), api.search_atlas(lab=lab)
+    return render(request, "card.html", card=card, atlas=atlas, path="/atlas")
 
 
 @router.post("/missions/{id}")
-def _choose(lab: Lab, id: str, choice: Annotated[Choice, Form()], back: Annotated[str, Form()] = "/atlas") -> Response:
+def _choose(
+    request: Request, lab: Lab, id: str, choice: Annotated[Choice, Form()], back: Annotated[str, Form()] = "/atlas"
+) -> Response:
     api.choose_mission(id, choice, lab=lab)
-    return see(back)
+    return see(request, back)

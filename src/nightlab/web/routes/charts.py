@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from nightlab.api.imports import read_import
 from nightlab.kinds.explore.summary import summarise
@@ -21,7 +21,7 @@ from nightlab.report.claims import gain_text
 from nightlab.report.experiments import Results
 from nightlab.report.study import read_study
 from nightlab.report.wording import figure, one_line
-from nightlab.web.pages import OpenLedger, picture
+from nightlab.web.pages import OpenLedger, at_home, picture
 
 router = APIRouter()
 Width = Annotated[int, Query(ge=240, le=2000)]
@@ -46,9 +46,11 @@ def _world_chart(ledger: OpenLedger, name: str, width: Width = 360) -> Response:
 
 
 @router.get("/studies/{name}/{chart}.svg")
-def _study_chart(ledger: OpenLedger, name: str, chart: Literal["progress", "lineage"], width: Width = 740) -> Response:
+def _study_chart(
+    request: Request, ledger: OpenLedger, name: str, chart: Literal["progress", "lineage"], width: Width = 740
+) -> Response:
     """A study's progress or lineage. It is drawn again only when the study has moved on."""
-    return picture(_study_svg(ledger.folder, name, chart_version(ledger, name), chart, width))
+    return picture(at_home(request, _study_svg(ledger.folder, name, chart_version(ledger, name), chart, width)))
 
 
 @router.get("/imports/{name}/progress.svg")
@@ -111,4 +113,5 @@ def _link(svg: ElementTree.Element, results: Results, number: int) -> ElementTre
 def _tip(results: Results, number: int) -> str:
     e = results.experiments[number]
     height = gain_text(e.gain, results.relative) if results.study else figure(e.score)
-    return one_line(f"{e.title} {e.status} {height}: {e.description}", 120)
+    earlier = results.champion and e.status == "champion" and e.number != results.champion.number
+    return one_line(f"{e.title} {'earlier champion' if earlier else e.status} {height}: {e.description}", 120)

@@ -1,14 +1,22 @@
-"""The first page: last night, what was confirmed, what needs a decision, what it cost."""
+"""The first page: what needs a decision, last night, what was confirmed, what it cost."""
 
 import itertools
+from collections import Counter
+from collections.abc import Iterator
 
 from fastapi import APIRouter, Request, Response
 
 from nightlab.api.nights import morning_report, night_state
-from nightlab.ledger import Ledger
+from nightlab.kinds.hypothesis.evidence import evidence_of
+from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
+from nightlab.kinds.hypothesis.registration import CONSENT
+from nightlab.ledger import Ledger, StudyRow
+from nightlab.night.attention import is_dismissed, stopped_studies
 from nightlab.night.morning import Bookmark
+from nightlab.night.records import Diary
 from nightlab.report.card import card_of
-from nightlab.web.pages import Lab, LedgerIfAny, render
+from nightlab.report.hypothesis import next_steps
+from nightlab.web.pages import Lab, LedgerIfAny, head_of, render
 from nightlab.web.routes.atlas import card_page
 from nightlab.web.views.decisions import awaiting, has_champion
 
@@ -22,30 +30,44 @@ def _morning(request: Request, lab: Lab, ledger: LedgerIfAny, arc_problem: str |
     if arc_problem is not None:
         return card_page(request, lab, arc_problem)
     report, state = morning_report(lab=lab), night_state(lab=lab)
-    if not ledger or not ((rows := ledger.studies.all()) or report.night or state.scheduled):
+    if not ledger or not ((rows := ledger.studies.all()[::-1]) or report.night or state.scheduled):
         return render(request, "welcome.html", state=state)
-    fruitful = (row for row in reversed(rows) if has_champion(row) or row.state.get("verdict"))
+    fruitful = (row for row in rows if has_champion(row) or row.state.get("verdict"))
     gains = (card_of(ledger, row) for row in itertools.islice(fruitful, 4 * _SHOWN))
-    releases = awaiting(ledger, rows, [mark.study for mark in report.bookmarks if mark.kind == "champion"], _SHOWN)
-    other_nights = [mark for mark in report.bookmarks if mark.kind == "night"]
-    bookmarks = [mark for mark in report.bookmarks if mark.kind not in ("champion", "leader", "night")]
+    releases, champions = awaiting(ledger, rows)
+    stopped = list(stopped_studies(Diary(ledger)))
     return render(
         request,
         "morning.html",
         report=report,
         state=state,
-        other_nights=other_nights,
+        other_nights=[mark for mark in report.bookmarks if mark.kind == "night"],
         confirmed=[card for card in gains if card.confirmed][:_SHOWN],
+        stopped=[head_of(ledger, name) for name in stopped[:_SHOWN]],
+        older_stopped=stopped[_SHOWN:],
+        consents=list(_consents(ledger, rows)),
         releases=[(release, card_of(ledger, ledger.study(release.study))) for release in releases],
-        bookmarks=[(mark, _number(ledger, mark)) for mark in bookmarks],
-        cards=[card_of(ledger, row) for row in rows[::-1][: _SHOWN + 1]],
+        champions=[head_of(ledger, row.name) for row in champions[:_SHOWN]],
+        older_champions=[row.name for row in champions[_SHOWN:]],
+        bookmarks=[mark for mark in report.bookmarks if not _shown_otherwise(mark)],
+        cards=[card_of(ledger, row) for row in rows[: _SHOWN + 1]],
+        marks=Counter(mark.study for mark in report.bookmarks if mark.kind == "mark"),
         studies=len(rows),
         trials=ledger.trials.value("count(*)"),
         calls=ledger.calls.value("count(*)"),
         units=ledger.calls.value("total(units)"),
+        reserved=ledger.calls.value("total(units)", priced=False),
     )
 
 
-def _number(ledger: Ledger, mark: Bookmark) -> int | None:
-    row = ledger.candidates.first(study=mark.study, id=mark.candidate) if mark.candidate else None
-    return row.number if row else None
+def _shown_otherwise(mark: Bookmark) -> bool:
+    return mark.stopped or mark.kind in ("champion", "leader", "night", "config")
+
+
+def _consents(ledger: Ledger, rows: list[StudyRow]) -> Iterator[tuple[str, str]]:
+    """The hypotheses whose terms wait for the user's yes, each with the command that gives it."""
+    for row in rows:
+        if (row.kind, row.status, row.message) == (HYPOTHESIS, "open", CONSENT) and not is_dismissed(
+            Diary(ledger), row
+        ):
+            yield row.name, dict(next_steps(evidence_of(ledger, row.name)))["Next"]

@@ -12,7 +12,7 @@ from nightlab.release.evidence import gather
 from nightlab.release.solutions import places
 from nightlab.web.pages import Lab, OpenStudy, head_of, render, see
 from nightlab.web.views.decisions import release_of
-from nightlab.web.views.diff import changes_between
+from nightlab.web.views.diff import changes_between, original
 
 router = APIRouter(prefix="/studies/{name}")
 
@@ -31,7 +31,7 @@ def _review(request: Request, study: OpenStudy) -> Response:
         baselines=list(baseline_texts(evidence)),
         limits=list(limits(evidence)),
         solutions=len(places(evidence)),
-        diff=changes_between(study.program(evidence.start), study.program(evidence.solver)),
+        diff=changes_between(original(study), study.program(evidence.solver)),
         obstacle=obstacle(study, evidence),
         release=release_of(study, evidence),
     )
@@ -44,13 +44,13 @@ def _evidence_file(study: OpenStudy) -> Response:
 
 
 @router.post("/approve")
-def _approve(lab: Lab, name: str, seen: Annotated[str, Form()]) -> Response:
+def _approve(request: Request, lab: Lab, name: str, seen: Annotated[str, Form()]) -> Response:
     """Approve, if the evidence is still that which was `seen`."""
     api.approve(name, seen=seen, lab=lab)
-    return see(f"/studies/{name}/release")
+    return see(request, f"/studies/{name}/release")
 
 
 @router.post("/revoke")
-def _revoke(lab: Lab, name: str) -> Response:
+def _revoke(request: Request, lab: Lab, name: str) -> Response:
     api.revoke(name, lab=lab)
-    return see(f"/studies/{name}/release")
+    return see(request, f"/studies/{name}/release")

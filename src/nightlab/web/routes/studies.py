@@ -1,24 +1,32 @@
 """The list of studies and imported logs, and the results of each."""
 
 from collections import Counter
+from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 from pydantic import TypeAdapter
 
 from nightlab.api.imports import imported, read_import
+from nightlab.api.steering import steer
 from nightlab.decide import Outcome
+from nightlab.git import Checkout
 from nightlab.kinds.explore.records import KIND as WORLD
-from nightlab.kinds.explore.summary import summarise
 from nightlab.kinds.hypothesis.evidence import evidence_of
 from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
+from nightlab.kinds.hypothesis.records import Entry
 from nightlab.ledger import Ledger
+from nightlab.night.records import Diary
+from nightlab.phases import Phase
 from nightlab.report.card import card_of
 from nightlab.report.hypothesis import details, next_steps
 from nightlab.report.pairs import dev_pairs, measured_pairs
+from nightlab.study.inputs import source_of
 from nightlab.study.study import Study
 from nightlab.study.summary import champion_of, scored
 from nightlab.study.wording import explain
 from nightlab.web.pages import (
+    Lab,
     LedgerIfAny,
     OpenLedger,
     OpenStudy,
@@ -28,14 +36,17 @@ from nightlab.web.pages import (
     page_of,
     picture,
     render,
+    see,
 )
 from nightlab.web.routes.charts import chart_version
+from nightlab.web.routes.worlds import world_page
+from nightlab.web.views.diff import changes_between, original
 from nightlab.web.views.solutions import best_solutions, drawing
 
 router = APIRouter()
 _OUTCOME = TypeAdapter(Outcome)
 _MOST_LEADERS = 30
-_IN_TILES = ("Tested", "Because", "Work")
+_SHOWN_ELSEWHERE = ("Tested", "Because", "Work", "Steering")
 
 
 @router.get("/studies")
@@ -43,18 +54,20 @@ def _studies(request: Request, ledger: LedgerIfAny, page: int = 1) -> Response:
     """The studies and the imported logs, newest first."""
     rows = page_of(ledger.studies.all()[::-1] if ledger else [], page)
     cards, logs = ([card_of(ledger, row) for row in rows.items], imported(ledger)) if ledger else ([], [])
-    return render(request, "studies.html", page=rows, cards=cards, logs=logs[::-1])
+    marks = Counter(mark.study for mark in Diary(ledger).marks.all(open=True)) if ledger else {}
+    return render(request, "studies.html", page=rows, cards=cards, marks=marks, logs=logs[::-1])
 
 
 @router.get("/studies/{name}")
 def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) -> Response:
     """A study's first page, whatever its kind."""
     if (head := head_of(ledger, name)).card.kind == WORLD:
-        return _world_page(request, ledger, head, page)
+        return world_page(request, ledger, head, page)
     if head.card.kind == HYPOTHESIS:
         return _hypothesis_page(request, ledger, head, page)
     study = Study(ledger, name)
     standing = study.standing
+    winner = study.candidate(head.card.champion or standing.leader)
     attempts = [
         (
             a,
@@ -71,14 +84,32 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
         start=scored(study, standing.start),
         leader=scored(study, standing.leader) if standing.leaders else None,
         champion=champion_of(study),
+        winner=winner,
+        diff=changes_between(original(study), study.program(winner.id)) if winner else {},
+        can_apply=bool(head.card.champion) and _is_in_git(study),
+        leader_row=study.candidate(standing.leader),
         version=chart_version(ledger, name),
         leaders=ledger.candidates.latest(_MOST_LEADERS, study=name, led=True)[::-1],
         led=ledger.candidates.value("total(led)", study=name),
         offshoots=Counter(parent for _, parent in few_columns(ledger.candidates, "number, parent", name)),
         attempts=attempts[::-1],
         front=[row for id in study.state.front if (row := study.candidate(id))][:30],
-        best=next(iter(best_solutions(study)), None),
+        best=None if head.repository else next(iter(best_solutions(study)), None),
     )
+
+
+def _is_in_git(study: Study) -> bool:
+    folder = Path(source_of(study))
+    return folder.is_absolute() and folder.is_dir() and Checkout(folder).in_git
+
+
+@router.post("/studies/{name}/steer")
+def _steer(
+    request: Request, lab: Lab, name: str, note: Annotated[str, Form()] = "", withdraw: Annotated[int, Form()] = 0
+) -> Response:
+    """Add a note to the study's briefs, or withdraw one."""
+    steer(name, None if withdraw else note, withdraw=withdraw or None, lab=lab)
+    return see(request, f"/studies/{name}")
 
 
 @router.get("/studies/{name}/pairs")
@@ -100,8 +131,10 @@ def _solutions(request: Request, study: OpenStudy, show: int = 0, page: int = 1)
     """The best solution of each instance, and the picture of one."""
     found = best_solutions(study)
     shown = next((best for best in found if best.place == show), None)
-    head = head_of(study.ledger, study.name)
-    return render(request, "solutions.html", head=head, study=study, page=page_of(found, page), shown=shown)
+    head, finder = head_of(study.ledger, study.name), shown and study.candidate(shown.run.candidate)
+    return render(
+        request, "solutions.html", head=head, study=study, page=page_of(found, page), shown=shown, finder=finder
+    )
 
 
 @router.get("/studies/{name}/solutions/{place}.svg")
@@ -126,13 +159,10 @@ def _hypothesis_page(request: Request, ledger: Ledger, head: StudyHead, page: in
         "hypothesis.html",
         head=head,
         evidence=evidence,
-        details=[(label, text) for label, text in details(evidence) if label not in _IN_TILES],
+        details=[(label, text) for label, text in details(evidence) if label not in _SHOWN_ELSEWHERE],
+        gate_trials=ledger.trials.value("count(*)", study=head.card.name, label=Phase.GATE),
+        finalist=Entry(ledger, head.card.name).row.finalist,
+        judge_calls=ledger.calls.value("count(*)", study=head.card.name, role="judge"),
         next_step=dict(next_steps(evidence)).get("Next"),
         page=page_of(evidence.experiments[::-1], page),
     )
-
-
-def _world_page(request: Request, ledger: Ledger, head: StudyHead, page: int) -> Response:
-    world = summarise(ledger, head.card.name)
-    claims = sorted(world.claims, key=lambda claim: (claim.status != "admitted", -claim.number))
-    return render(request, "world.html", head=head, world=world, page=page_of(claims, page))

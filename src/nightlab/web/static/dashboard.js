@@ -2,7 +2,9 @@
 "use strict";
 
 const root = document.documentElement;
+const home = document.currentScript.getAttribute("src").split("/static/")[0];
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
+if (home) localStorage.home = home;  // unlike a cookie, this belongs to one port; the locked page reads it
 
 function switchTheme() {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -10,8 +12,7 @@ function switchTheme() {
 }
 
 function withoutPicture({ target }) {
-  if (!target.dataset?.otherwise) return;
-  target.replaceWith(Object.assign(document.createElement("p"), { className: "soft", textContent: target.dataset.otherwise }));
+  if (target.dataset?.otherwise) target.parentElement.dataset.missing = target.dataset.otherwise;
 }
 
 async function drawCharts() {
@@ -25,34 +26,56 @@ async function drawCharts() {
   }
 }
 
-// Never under the hands of someone who is typing, selecting, or reading what they have opened.
-function busy(main) {
-  const typing = [...main.querySelectorAll("input:not([type=hidden])")].some((input) => input.value || input === document.activeElement);
-  return document.hidden || typing || !getSelection().isCollapsed || main.querySelector("details[open]");
+const KEPT = ["open", "data-drawn", "data-missing"];  // attributes that the reader or this script has set
+const kindOf = (node) => [node.nodeName, node.id, node.classList?.[0], node.nodeName === "DETAILS" && node.firstChild.textContent].join();
+
+// Changes only what differs, so that what the reader is typing, has selected or has opened stays as it is.
+function update(old, fresh) {
+  if (old.isEqualNode(fresh) || old.name === "seen") return;  // an approval is of the evidence that the reader began with
+  if (!old.attributes) return void (old.nodeValue = fresh.nodeValue);
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (KEPT.includes(name) || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+    else old.removeAttribute(name);
+  }
+  if (old.matches(".chart")) return;  // the old drawing stays until a new one has come
+  const children = [...fresh.childNodes], kinds = children.map(kindOf), rest = [...old.childNodes];
+  children.forEach((child, place) => {
+    const wantedLater = (node) => node.attributes && kinds.includes(kindOf(node), place);
+    while (rest.length && kindOf(rest[0]) !== kinds[place] && !wantedLater(rest[0])) rest.shift().remove();
+    if (rest.length && kindOf(rest[0]) === kinds[place]) update(rest.shift(), child);
+    else old.insertBefore(child, rest[0] ?? null);
+  });
+  rest.forEach((node) => node.remove());
+}
+
+// Gives why the page is stale, or nothing if it is fresh.
+async function refresh() {
+  let answer, text;
+  try {
+    answer = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
+    text = await answer.text();
+  } catch {
+    return "silent";
+  }
+  if (answer.status === 403) return "restarted";
+  if (!answer.ok) return "failing";
+  const fresh = new DOMParser().parseFromString(text, "text/html");
+  update(document.querySelector("main"), fresh.querySelector("main"));
+  for (const time of document.querySelectorAll(".as-of")) time.textContent = fresh.querySelector(".as-of").textContent;
+  drawCharts();
 }
 
 async function keepFresh() {
-  const focusable = (main) => [...main.querySelectorAll("a:not([tabindex]), button, summary, [tabindex='0']")];
-  let main = document.querySelector("main");
-  let shown = main.outerHTML;
+  const main = document.querySelector("main");
+  let wake;
+  document.addEventListener("visibilitychange", () => wake?.());
   while (main.dataset.live) {
-    await new Promise((resolve) => setTimeout(resolve, 1000 * main.dataset.live));
-    const answer = busy(main) ? null : await fetch(location.href).catch(() => null);
-    if (!answer?.ok) continue;
-    const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
-    if (fresh.outerHTML === shown || busy(main)) continue;
-    const place = focusable(main).indexOf(document.activeElement);
-    const scrolled = [...main.querySelectorAll(".scroll, pre")].map((box) => [box.scrollLeft, box.scrollTop]);
-    shown = fresh.outerHTML;
-    for (const box of fresh.querySelectorAll(".chart")) {  // the old drawing stays until a new one has come
-      const old = main.getElementsByClassName(box.className)[0];
-      box.replaceChildren(...(old?.children ?? []));
-      box.dataset.drawn = old?.dataset.drawn;
-    }
-    main.replaceWith((main = fresh));
-    main.querySelectorAll(".scroll, pre").forEach((box, index) => box.scrollTo(...(scrolled[index] ?? [0, 0])));
-    focusable(main)[place]?.focus({ preventScroll: true });
-    await drawCharts();
+    await new Promise((resolve) => setTimeout((wake = resolve), 1000 * main.dataset.live));
+    if (document.hidden) continue;
+    const why = await refresh();
+    for (const line of document.querySelectorAll("[data-stale]")) line.hidden = line.dataset.stale !== why;
+    root.classList.toggle("stale", Boolean(why));
   }
 }
 
@@ -61,6 +84,8 @@ addEventListener("resize", () => { clearTimeout(resizing); resizing = setTimeout
 addEventListener("error", withoutPicture, true);
 addEventListener("DOMContentLoaded", () => {
   Object.assign(document.getElementById("theme"), { hidden: false, onclick: switchTheme });
+  const back = document.getElementById("back");  // after a refused form, a reload must not send it again
+  if (back) history.replaceState(null, "", back.href);
   keepFresh();
   drawCharts();
 });

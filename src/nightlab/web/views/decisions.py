@@ -1,10 +1,11 @@
 """Where a study stands on its way to a release."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 from nightlab.ledger import Ledger, StudyRow
+from nightlab.night.attention import is_dismissed
+from nightlab.night.records import Diary
 from nightlab.release.approval import ApprovalRow, approval_of, voided
 from nightlab.release.evidence import Evidence, gather
 from nightlab.release.publication import PublicationRow, publications_of
@@ -37,9 +38,13 @@ def has_champion(row: StudyRow) -> bool:
     return row.kind == KIND and row.state["standing"]["champion"] != row.state["standing"]["start"]
 
 
-def awaiting(ledger: Ledger, rows: list[StudyRow], last_night: Collection[str | None], most: int) -> list[Release]:
-    """Last night's champions and the newest of each problem, until they are published. `rows` come oldest first."""
-    rows = [row for row in rows if has_champion(row) and not row.frozen["self_reported"]]
-    names = {*last_night, *{row.problem: row.name for row in rows}.values()}
-    waiting = [row.name for row in reversed(rows) if row.name in names and not publications_of(ledger, row.name)]
-    return [release_of(Study(ledger, name)) for name in waiting[:most]]
+def awaiting(ledger: Ledger, rows: list[StudyRow]) -> tuple[list[Release], list[StudyRow]]:
+    """The approvals that are not yet published, and the champions that nobody has approved or dismissed."""
+    approved, unseen, diary = [], [], Diary(ledger)
+    for row in rows:
+        approval, published = approval_of(ledger, row.name), publications_of(ledger, row.name)
+        if approval and not any(done.approval == approval.number for done in published):
+            approved.append(release_of(Study(ledger, row.name)))
+        elif has_champion(row) and not published and not is_dismissed(diary, row):
+            unseen.append(row)
+    return approved, unseen

@@ -7,10 +7,17 @@ from collections.abc import Mapping
 from nightlab.files import sha256
 from nightlab.problem import Program
 from nightlab.problem.tree import text_of
+from nightlab.study.study import Study
 from nightlab.versions import PLAIN, FileVersion
 
 _KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 _MOST_LINES = 3000
+
+
+def original(study: Study) -> Program:
+    """What a whole patch applies to: the start program; in a repository, the tree as it was frozen."""
+    start = study.program(study.standing.start)
+    return Program({}, start.tree) if start.tree else start
 
 
 def changes_between(old: Program, new: Program) -> dict[str, list[tuple[str, str]]]:

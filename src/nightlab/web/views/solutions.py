@@ -1,9 +1,13 @@
 """The best solution of each instance, and its picture."""
 
+import tempfile
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
+from nightlab.errors import InputError
 from nightlab.release.evidence import TrialRecord, best_runs, digest_of, split_of
+from nightlab.release.solutions import plain_name
 from nightlab.report.charts import Chart
 from nightlab.report.pairs import gap_of
 from nightlab.sandbox import decode
@@ -34,6 +38,18 @@ def best_solutions(study: Study) -> list[BestSolution]:
         value = frozen.references.get(digest_of(frozen, run))
         found.append(BestSolution(place, run, split_of(frozen, run), value, gap_of(study, run.objective, value)))
     return found
+
+
+def solution_file(study: Study, run: TrialRecord) -> tuple[str, bytes]:
+    """A file's name and content, in the format that `nightlab verify` reads."""
+    problem = kept_problem(study)
+    if not (instance := instance_paths(problem).get(digest_of(study.frozen, run))):
+        raise InputError(f"The problem no longer has the instance {run.instance}, so its solution cannot be written.")
+    verifier = problem.verifier
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, plain_name(run.instance) + verifier.solution_suffix)
+        verifier.write_solution(verifier.load(instance), decode(study.ledger.content(run.solution or "")), path)
+        return path.name, path.read_bytes()
 
 
 def drawing(study: Study, run: TrialRecord) -> str | None:

@@ -1,0 +1,68 @@
+"""Why a study stands still, and what gets it going. The words are nightlab's own, never a model's or a program's."""
+
+import shlex
+from dataclasses import dataclass
+
+from nightlab.ledger import Ledger, StudyRow
+from nightlab.phases import Phase
+from nightlab.report.wording import near
+from nightlab.study.session import status_of
+
+# How a model call ended, by its status in the journal.
+CALL_OUTCOMES = {
+    "ok": "answered",
+    "open": "under way",
+    "lost": "cut off when the study stopped",
+    "auth": "the key or login was refused",
+    "missing": "the provider is not set up",
+    "quota": "a rate or usage limit was reached",
+    "overload": "the provider was overloaded or out of reach",
+    "timeout": "no answer came in time",
+    "unknown_model": "the provider has no such model",
+    "garbage": "the answer could not be read",
+    "refused": "the provider refused the request",
+}
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A study that has stopped or was interrupted."""
+
+    cause: str
+    advice: str  # it leads up to the commands
+    commands: list[str]  # without `--lab`
+
+
+def stop_of(ledger: Ledger, row: StudyRow) -> Stop | None:
+    """None for a study that is running, open or finished."""
+    status, resume = status_of(ledger, row.name), f"nightlab resume {row.name}"
+    if status == "interrupted":
+        return Stop("It was interrupted.", "It goes on from where it was with", [resume])
+    if status != "stopped":
+        return None
+    if _start_fails(ledger, row):
+        check = f"nightlab check {shlex.quote(_as_typed(row.settings['problem']))}"
+        advice = "A study keeps the files that it began with, so fix the problem and start a new one. Try the fix with"
+        return Stop("Its start program cannot be scored.", advice, [check])
+    for call in ledger.calls.latest(1, study=row.name):
+        if call.status not in ("ok", "open", "lost"):
+            cause = f"Its last call to {call.route} failed: {CALL_OUTCOMES.get(call.status, call.status)}."
+            advice = "Once that is fixed, or with another model, it goes on with"
+            return Stop(cause, advice, [resume, f"{resume} --model MODEL"])
+    return Stop("It stopped on an error.", "Once that is fixed, it goes on with", [resume])
+
+
+def _start_fails(ledger: Ledger, row: StudyRow) -> bool:
+    """A resume would read the same failed trials from the ledger."""
+    start = row.state.get("standing", {}).get("start")
+    if not start or ledger.races.first(study=row.name, stale=False):
+        return False
+    trials = ledger.trials.all(study=row.name, candidate=start, label=Phase.DEV)
+    if any(trial.status == "verifier_error" for trial in trials):
+        return True
+    return bool(trials) and all(trial.score is None for trial in trials)
+
+
+def _as_typed(problem: str) -> str:
+    """A folder's name alone might be a built-in problem's too."""
+    return problem if near(problem) == problem else f"./{near(problem)}"
