@@ -189,21 +189,19 @@ def _of_slot(slot: SlotSummary, stop: Stop | None) -> Iterator[Bookmark]:
         text, command = f"{slot.title} failed. {slot.note}", f"tail {shlex.quote(slot.log)}" if slot.log else None
         yield Bookmark(kind="failure", text=text, slot=slot.number, command=command)
     elif slot.status in ("partial", "interrupted") and stop and KINDS[slot.kind].owns_study:
-        yield _stopped("resume", f"{slot.name}: its study did not reach its end.", slot.study, stop, slot.number)
+        yield _stopped("resume", f"{slot.name}: its study is not finished.", slot.study, stop, slot.number)
 
 
 def _stopped(kind: Kind, opening: str, study: str | None, stop: Stop, slot: int | None = None) -> Bookmark:
     text = f"{opening} {stop.cause} {stop.advice}"
-    return Bookmark(kind=kind, text=text, study=study, slot=slot, stopped=True, command=stop.commands[0])
+    return Bookmark(kind=kind, text=text, study=study, slot=slot, stopped=True, command=next(iter(stop.commands), None))
 
 
 def _of_stops(stops: dict[str, Stop]) -> Iterator[Bookmark]:
     for name, stop in list(stops.items())[:_MOST_STOPPED]:
-        yield _stopped("resume", f"Study {name} did not reach its end.", name, stop)
+        yield _stopped("resume", f"Study {name} is not finished.", name, stop)
     if older := list(stops)[_MOST_STOPPED:]:
-        yield Bookmark(
-            kind="resume", stopped=True, text=f"Older studies that did not reach their end: {', '.join(older)}."
-        )
+        yield Bookmark(kind="resume", stopped=True, text=f"Older studies that are not finished: {', '.join(older)}.")
 
 
 def _of_lab(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightlab.decide.pairs import Pair, mean
 from nightlab.decide.scale import sizes_of
@@ -61,6 +61,8 @@ def dev_pairs(study: Study, id: str, rival: str | None = None) -> list[InstanceP
     """A program against the start program or a `rival`, on the dev instances that it has run on."""
     start, rival = study.dev_trials(study.standing.start), rival or study.standing.start
     beside = study.ledger.trials.all(study=study.name, candidate=rival, label=str(Label.of(Phase.DEV, "beside", id)))
+    if beside and (left := 1 - study.dev_gain(rival)) > 0:  # the start's time, as the machine then ran
+        start = [replace(trial, score=trial.score and trial.score / left) for trial in beside]
     return _side_by_side(study, study.dev_trials(id), beside or study.dev_trials(rival), start)
 
 

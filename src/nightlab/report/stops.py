@@ -31,25 +31,28 @@ class Stop:
     cause: str
     advice: str  # it leads up to the commands
     commands: list[str]  # without `--lab`
+    resumable: bool = True
 
 
 def stop_of(ledger: Ledger, row: StudyRow) -> Stop | None:
     """None for a study that is running, open or finished."""
     status, resume = status_of(ledger, row.name), f"nightlab resume {row.name}"
     if status == "interrupted":
-        return Stop("It was interrupted.", "It goes on from where it was with", [resume])
+        return Stop("It was interrupted.", "To go on from where it was, run", [resume])
     if status != "stopped":
         return None
     if _start_fails(ledger, row):
+        cause, advice = "Its start program cannot be scored.", "This study cannot go on. Fix that and start a new one."
+        if row.frozen["editable"].get("tree"):
+            return Stop(cause, advice, [], resumable=False)
         check = f"nightlab check {shlex.quote(_as_typed(row.settings['problem']))}"
-        advice = "A study keeps the files that it began with, so fix the problem and start a new one. Try the fix with"
-        return Stop("Its start program cannot be scored.", advice, [check])
+        return Stop(cause, f"{advice} Try the fix with", [check], resumable=False)
     for call in ledger.calls.latest(1, study=row.name):
         if call.status not in ("ok", "open", "lost"):
             cause = f"Its last call to {call.route} failed: {CALL_OUTCOMES.get(call.status, call.status)}."
-            advice = "Once that is fixed, or with another model, it goes on with"
+            advice = "Fix that or name another model, and run"
             return Stop(cause, advice, [resume, f"{resume} --model MODEL"])
-    return Stop("It stopped on an error.", "Once that is fixed, it goes on with", [resume])
+    return Stop("It stopped on an error.", "Fix that, and run", [resume])
 
 
 def _start_fails(ledger: Ledger, row: StudyRow) -> bool:

@@ -159,12 +159,13 @@ class StudyHead:
 def head_of(ledger: Ledger, name: str) -> StudyHead:
     """Of a study of any kind."""
     row = ledger.study(name)
+    stop = stop_of(ledger, row)
     return StudyHead(
         card=card_of(ledger, row),
         marks={mark.number: mark for mark in Diary(ledger).marks.all(study=name, open=True)},
-        stop=stop_of(ledger, row),
+        stop=stop,
         notes=notes_of(ledger, name),
-        steerable=not why_not_steerable(row),
+        steerable=not why_not_steerable(row) and (not stop or stop.resumable),
         repository=bool(row.frozen.get("editable", {}).get("tree")),
         front=list(row.state.get("front", ())),
     )

@@ -1,5 +1,6 @@
 """A study's candidates, and its journal of model calls."""
 
+import functools
 from collections import Counter
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -26,12 +27,14 @@ def _candidates(request: Request, study: OpenStudy, status: str = "", page: int 
     every = [(number, head.role(own, id)) for number, own, id in rows]
     every += [(number, "marked") for number, _, _ in rows if number in head.marks]
     numbers = page_of(list(dict.fromkeys(number for number, own in every if status in ("", own))), page)
+    shown = [row for number in numbers.items if (row := ledger.candidates.first(study=study.name, number=number))]
     return render(
         request,
         "candidates.html",
         head=head,
         page=numbers,
-        rows=[ledger.candidates.first(study=study.name, number=number) for number in numbers.items],
+        rows=shown,
+        twins={row.number: twin for row in shown if (twin := _twin(study, row))},
         counts=Counter(own for _, own in every),
         status=status,
     )
@@ -122,7 +125,11 @@ def _twin(study: Study, row: CandidateRow) -> CandidateRow | None:
     """The candidate that a duplicate repeats."""
     if row.status != "duplicate":
         return None
-    return study.candidate(study.twin(study.program(row.id)) or row.id) or start_row(study)
+    if row.fingerprint == study.program(study.standing.start).fingerprint:
+        return start_row(study)
+    find = functools.partial(study.ledger.candidates.first, study=study.name)
+    earlier = (find(fingerprint=row.fingerprint), find(untuned=row.fingerprint))
+    return next((twin for twin in earlier if twin and twin.number < row.number), None)
 
 
 def _turns(ledger: Ledger, row: CandidateRow) -> list[CallRow]:

@@ -15,13 +15,21 @@ Text = Annotated[str, Form()]
 
 @router.get("/nights")
 def _nights(request: Request, lab: Lab) -> Response:
-    """The next night's plan, the nights so far, and the comparison."""
-    state, plan, trial = api.night_state(lab=lab), None, None
+    """The nights so far, and the comparison."""
+    state = api.night_state(lab=lab)
+    trial = None if state.config_error else api.night_trial(lab=lab)
+    return render(request, "nights.html", trial=trial, nights=api.list_nights(lab=lab), state=state)
+
+
+@router.get("/plan")
+def _plan(request: Request, lab: Lab) -> Response:
+    """What the next night would do, and what it lacks."""
+    state, plan = api.night_state(lab=lab), None
     try:
-        plan, trial = api.plan_night(lab=lab), api.night_trial(lab=lab)
+        plan = api.plan_night(lab=lab)
     except InputError as error:
         state.config_error = str(error)
-    return render(request, "nights.html", plan=plan, trial=trial, nights=api.list_nights(lab=lab), state=state)
+    return render(request, "plan.html", plan=plan, state=state)
 
 
 @router.get("/nights/{id}")

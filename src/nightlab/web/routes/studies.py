@@ -86,7 +86,7 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
         champion=champion_of(study),
         winner=winner,
         diff=changes_between(original(study), study.program(winner.id)) if winner else {},
-        can_apply=bool(head.card.champion) and _is_in_git(study),
+        can_apply=bool(head.card.champion) and (head.repository or _is_in_git(study)),
         leader_row=study.candidate(standing.leader),
         version=chart_version(ledger, name),
         leaders=ledger.candidates.latest(_MOST_LEADERS, study=name, led=True)[::-1],

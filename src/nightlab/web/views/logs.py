@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 _MOST_BYTES = 200_000
-_LAST_LINES = 12
 
 
 def end_of(log: str | None) -> str:
@@ -17,7 +16,7 @@ def end_of(log: str | None) -> str:
 
 
 def cause_in(log: str | None) -> str:
-    """The error with which the slot's last command ended, or else the last lines that it printed."""
+    """The first line of the error with which the slot's last command ended, or else the last line that it printed."""
     printed = f"\n{end_of(log)}".rpartition("\n$ nightlab ")[2].partition("\n")[2]
     _, found, error = f"\n{printed}".partition("\nError: ")
-    return error.strip()[:3000] if found else "\n".join(printed.strip().splitlines()[-_LAST_LINES:])[-3000:]
+    return error.partition("\n")[0] if found else printed.strip().rpartition("\n")[2]
