@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,6 +16,8 @@ from nightlab.config import load_config
 from nightlab.evaluators.command.evaluator import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, metric_values, trick_in
 from nightlab.evaluators.command.shell import split_build
+from nightlab.files import sha256
+from nightlab.problem.program import id_of
 from nightlab.proposers.marks import read_marks
 from nightlab.proposers.rebase import rebased
 from nightlab.proposers.replies import read_reply
@@ -24,7 +27,7 @@ from tests.support.mornings import dashboard, visitor
 from tests.support.repository import COMMANDS, FAST, FILES, PATH, SLOW, git, repository, run_without_mounts, write
 from tests.support.toy import cli, solver, toy_problem
 
-CODE = "src/sums/__init__.py"
+CODE, SPARE = "src/sums/__init__.py", "src/sums/spare.py"
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +42,7 @@ def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     root, lab = repository(folder / "sums"), folder / "lab"
     write(root, {"src/sums/spare.py": "UNUSED = 2  # tune: 1..9\n", "run.log": "x", ".env": "KEY=hush"})
+    write(root, {"notes.txt": "my own notes"})
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"PATH": PATH, "NIGHTLAB_CACHE": str(folder / "cache"), "MY_TOKEN": "hush"}.items():
             patch.setenv(name, value)
@@ -112,23 +116,31 @@ def test_a_trick_is_never_champion(tell, files, status, reason):
     assert (told.status, told.champion) == (status, None) and reason in told.reason
 
 
-def test_from_a_working_copy_to_a_branch_and_a_patch(opened, tell, monkeypatch):
+@pytest.fixture(scope="module")
+def champion(opened, tmp_path_factory):
+    """A working copy that renames a file, and adds a script, a binary file and a link. Gives the checkout before."""
     root, lab = opened.root, opened.lab
     before = git(root, "status", "--short"), (root / ".git/index").read_bytes()
-    copy = Path(nightlab.ask("s", out="copy", lab=lab).folder)
-    assert (copy / "src/sums/spare.py").read_text().startswith("UNUSED = 2")
-    assert (copy / "bench.py").exists() and not {"held_out.txt", "run.log", ".env"} & set(os.listdir(copy))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NIGHTLAB_CACHE", str(opened.cache))
+        copy = Path(nightlab.ask("s", out=tmp_path_factory.mktemp("copy"), lab=lab).folder)
+        assert (copy / SPARE).read_text().startswith("UNUSED = 2")
+        assert (copy / "bench.py").exists() and not {"held_out.txt", "run.log", ".env"} & set(os.listdir(copy))
 
-    write(copy, {CODE: FAST, "left.log": "ignored", "src/a tool.sh": "true\n"})
-    (copy / "src/a tool.sh").chmod(0o755)
-    (copy / "src/sums/spare.py").rename(copy / "src/sums/moved.py")
-    (copy / "src/table.bin").write_bytes(bytes(range(256)))
-    (copy / "src/link").symlink_to("table.bin")
-    assert tell([copy]).status == "champion"
+        write(copy, {CODE: FAST, "left.log": "ignored", "src/a tool.sh": "true\n"})
+        (copy / "src/a tool.sh").chmod(0o755)
+        (copy / SPARE).rename(copy / "src/sums/moved.py")
+        (copy / "src/table.bin").write_bytes(bytes(range(256)))
+        (copy / "src/link").symlink_to("table.bin")
+        assert nightlab.tell("s", [copy], "An idea", parent=opened.problem.start.id, lab=lab).status == "champion"
+    return before
 
+
+def test_from_a_working_copy_to_a_branch_and_a_patch(opened, champion, monkeypatch):
+    root, lab, before = opened.root, opened.lab, champion
     applied = json.loads(cli("apply", "s", "--branch", "faster", "--lab", lab, "--json").stdout)
     assert (root / ".git/index").read_bytes() == before[1] and git(root, "status", "--short") == before[0]
-    assert applied["uncommitted"] == ["src/sums/spare.py"]
+    assert applied["uncommitted"] == ["notes.txt", SPARE]
     assert git(root, "log", "-1", "--format=%B", "faster").startswith("Confirmed gain")
     modes = {line.split("\t")[1]: line[:6] for line in git(root, "ls-tree", "-r", "faster").splitlines()}
     assert (modes["src/a tool.sh"], modes["src/link"]) == ("100755", "120000")
@@ -139,7 +151,7 @@ def test_from_a_working_copy_to_a_branch_and_a_patch(opened, tell, monkeypatch):
     nightlab.export("s", "out", lab=lab)
     patched = shutil.copytree(root, "patched")
     git(patched, "apply", Path("out/champion.patch").resolve())
-    git(patched, "add", "src")
+    git(patched, "add", "src", "notes.txt")
     assert git(patched, "diff", "--cached", "faster") == ""
     assert "-    time.sleep" in git(lab / "studies/s/lineage.git", "log", "-p", "champion")
     monkeypatch.setenv("NIGHTLAB_LAB", str(lab))
@@ -147,8 +159,48 @@ def test_from_a_working_copy_to_a_branch_and_a_patch(opened, tell, monkeypatch):
     with dashboard() as url, visitor(url) as client:
         assert "time.sleep" in client.get(f"/studies/s/candidates/{len(nightlab.show('s').candidates)}").text
         assert client.get("/studies/s").status_code == client.get("/studies/s/release").status_code == 200
-    with pytest.raises(NightlabError, match="nightlab apply"):
-        nightlab.approve("s", lab=lab)
+
+
+def test_a_bundle_has_the_patch_the_commands_and_the_evidence_and_none_of_the_users_other_files(opened, champion):
+    lab = opened.lab
+    assert set(nightlab.approve("s", lab=lab).files) == {"champion.patch", "evidence.json", "uncommitted/" + SPARE}
+    bundle = Path(nightlab.publish("s", out="bundle", lab=lab).bundle)
+    everything = "".join(file.read_text() for file in bundle.rglob("*") if file.is_file())
+    assert COMMANDS["test"] in (bundle / "README.md").read_text() and "-    time.sleep" in everything
+    for private in ("hush", "my own notes", "notes.txt", "run.log", "7777", "import unittest", str(opened.root.parent)):
+        assert not re.search(rf"(?<![\w.]){re.escape(private)}\b", everything)
+    assert "verifies" in cli("recheck", bundle).stdout
+
+    evidence = json.loads((bundle / "evidence.json").read_text())
+    evidence["trials"][-1]["score"] *= 2
+    for name, text, fault in (("evidence.json", json.dumps(evidence), "not follow"), ("champion.patch", "", "tested")):
+        (bundle / name).write_text(text)
+        manifest = json.loads((bundle / "manifest.json").read_text())
+        manifest["approved"][name] = sha256(text)
+        (bundle / "manifest.json").write_text(json.dumps(manifest | {"approval": id_of(manifest["approved"])}))
+        with pytest.raises(NightlabError, match=fault):
+            nightlab.recheck(bundle)
+    assert "uncommitted/held_out.txt" in nightlab.approve("s", include=["held*"], lab=lab).files
+
+
+def test_gc_removes_the_tree_of_a_run_that_was_refused_and_keeps_a_studys(opened, champion):
+    lab = Path(shutil.copytree(opened.lab, "lab", symlinks=True))
+    for survey in lab.glob("repositories/*"):
+        os.utime(survey, (0, 0))
+    before = sorted(lab.glob("trees/**/*"))
+    with pytest.raises(InputError, match="may be edited"):
+        surveyed(FILES | {"large.bin": "x" * 500_000}, bench="true", edit="tests/*.py")
+    promised = nightlab.gc(dry_run=True).savings["unused trees"]
+    assert 500_000 < promised.bytes < 700_000 and nightlab.gc().savings["unused trees"] == promised
+    assert sorted(lab.glob("trees/**/*")) == before and any(lab.glob("repositories/*"))
+
+
+def test_a_report_shows_the_change_and_nothing_held_out(opened, champion):
+    nightlab.write_report("s", out="report", lab=opened.lab)
+    written = [file for file in Path("report").rglob("*") if file.is_file()]
+    texts = "".join(file.read_text(errors="replace") for file in written)
+    assert "time.sleep(0.06)" in texts and "Confirmed gain" in texts
+    assert "my own notes" not in texts and "hush" not in texts
 
 
 def test_replies_marks_and_rebasing_look_files_up_in_the_tree(opened):

@@ -79,7 +79,7 @@ def import_(
 def approve(
     study: common.Study,
     include: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Further files of the problem's folder that its verifier needs.")
+        list[str] | None, Option(metavar="GLOB", help="Further files of the problem's folder, or of the repository.")
     ] = None,
     revoke: Annotated[bool, Option("--revoke", help="Take the approval back.")] = False,
     lab: common.Lab = None,
@@ -135,7 +135,7 @@ def publish(
     pushed = f"{done.commit} to {where}" if done.commit else f"would go to {where}" if done.remote else "nothing sent"
     yield [
         *_results("not opened by a dry run" if dry_run else done.sealed, done.records),
-        ("Verified", f"{done.solutions} solutions, and the statistics"),
+        ("Verified", f"{done.solutions} solutions, and the statistics" if done.solutions else "the statistics"),
         ("Files", _listing(done.files)),
         ("Bundle", near(done.bundle)),
         ("Push", pushed),
@@ -155,12 +155,14 @@ def recheck(
     yield Answer(found)
     yield Bold(f"\nThe bundle of {found.study} verifies. {found.claim}\n")
     verifier = f"that of the built-in {found.problem}" if found.builtin_verifier else "the bundle's own; read it"
-    yield [
+    checked = [
         *_results(found.sealed, found.records),
         ("Verified", f"{found.files} files, {found.solutions} solutions, and the statistics"),
         ("Verifier", verifier),
-        ("Approval", found.approval[:16]),
     ]
+    if found.repository:
+        checked = [("Verified", f"{found.files} files and the statistics. Its README says how to time the patch again")]
+    yield [*checked, ("Approval", found.approval[:16])]
 
 
 @command("gc --dry-run")

@@ -14,13 +14,13 @@ from pydantic import BaseModel
 from nightlab.errors import InputError, NightlabError, is_disk_full
 from nightlab.files import cache_folder
 from nightlab.git import Repository
-from nightlab.housekeeping.leftovers import half_written, in_use, size, stored_blobs, work_copies
+from nightlab.housekeeping.leftovers import half_written, in_use, size, stored_blobs, unused_trees, work_copies
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.ledger.schema import migrate
 from nightlab.study.study import LINEAGE
 
-Kind = Literal["half-written files", "orphan blobs", "work copies", "lineage", "ledger"]
+Kind = Literal["half-written files", "orphan blobs", "unused trees", "work copies", "lineage", "ledger"]
 _ABANDONED_AFTER = 24 * 3600.0  # seconds without a write, where a writer may still be at work
 _FILE = "ledger.sqlite"
 _SECONDS_FOR_READERS = 0.5
@@ -89,8 +89,11 @@ class _Round:
         used = in_use(self._connection, stored)
         if self._alone:  # else a blob may be about to get its row, however old it is
             self._remove("orphan blobs", (path for digest, path in stored.items() if digest not in used))
+            folders, files = unused_trees(self._connection, self._lab)
+            self._remove("unused trees", folders, shared=False)
+            self._remove("unused trees", files)
         else:
-            self.skipped.append("the lab is in use: orphan blobs, unfinished studies and the ledger are left for later")
+            self.skipped.append("the lab is in use: orphan blobs, trees, unfinished studies and the ledger are left")
         contents = {path.name.partition("-")[0] for path in self._lab.glob("trees/contents/*")}
         for study in self._studies("work", finished=True):
             self._remove("work copies", work_copies(study, used | contents))
@@ -130,11 +133,11 @@ class _Round:
                     if is_due(name):  # a world may have been started again
                         yield folder
 
-    def _remove(self, kind: Kind, paths: Iterable[Path]) -> None:
+    def _remove(self, kind: Kind, paths: Iterable[Path], *, shared: bool = True) -> None:
         saving = self.savings[kind]
         for path in list(paths):
             saving.count += 1
-            saving.bytes = (saving.bytes or 0) + size(path)
+            saving.bytes = (saving.bytes or 0) + size(path, shared=shared)
             if self._dry_run:
                 continue
             if path.is_dir():

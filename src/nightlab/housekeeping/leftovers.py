@@ -4,15 +4,18 @@ import contextlib
 import os
 import re
 import sqlite3
+import stat
 import time
 from collections.abc import Container, Iterator
 from pathlib import Path
 
 from nightlab.files import HALF_WRITTEN
+from nightlab.problem.tree import TREES
 from nightlab.proposers.handed_in import TICKET
 from nightlab.study.kept import Stamp
 
 _DIGEST = re.compile(rb"[0-9a-f]{64}")
+_TO_START = 3600.0  # seconds from the survey of a repository until its study is in the ledger
 
 
 def _entries(place: Path) -> Iterator[Path]:
@@ -22,14 +25,15 @@ def _entries(place: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in (*folders, *files))
 
 
-def size(place: Path) -> int:
-    """The bytes of disk that it takes."""
-    total = 0
+def size(place: Path, *, shared: bool = True) -> int:
+    """The bytes of disk that it takes. A file with several names counts once, or not at all."""
+    sizes = {}
     for path in _entries(place):
         with contextlib.suppress(FileNotFoundError):
             found = path.lstat()
-            total += getattr(found, "st_blocks", found.st_size // 512) * 512
-    return total
+            if shared or found.st_nlink == 1 or not stat.S_ISREG(found.st_mode):
+                sizes[found.st_ino or path] = getattr(found, "st_blocks", found.st_size // 512) * 512
+    return sum(sizes.values())
 
 
 def half_written(place: Path, seconds_idle: float) -> Iterator[Path]:
@@ -54,6 +58,24 @@ def work_copies(study: Path, blobs: Container[str]) -> Iterator[Path]:
     for folder in [] if (study / "work").is_symlink() else sorted(study.glob("work/*")):
         if folder.name.isdecimal() and folder.is_dir() and all(map(can_go, _entries(folder))):
             yield folder
+
+
+def unused_trees(connection: sqlite3.Connection, lab: Path) -> tuple[list[Path], list[Path]]:
+    """In an idle lab: what no study has of frozen repositories. First the folders, and then the contents in them."""
+    studies = connection.execute("SELECT settings || frozen FROM studies").fetchall()
+    named, folders = " ".join(text for (text,) in studies), []
+    for survey in lab.glob("repositories/*"):
+        if time.time() - survey.stat().st_mtime < _TO_START:
+            named += "".join(file.read_text() for file in survey.glob("*.json"))
+        elif survey.name.rpartition("-")[2] not in named:
+            folders.append(survey)
+    needed = set[bytes]()
+    for tree in (lab / TREES).glob("*"):
+        if tree.name != "contents" and tree.name in named:
+            needed.update(_DIGEST.findall((tree / "list.json").read_bytes()))
+        elif tree.name != "contents":
+            folders.append(tree)
+    return folders, [path for path in lab.glob(f"{TREES}/contents/*") if path.name[:64].encode() not in needed]
 
 
 def stored_blobs(lab: Path) -> dict[str, Path]:

@@ -9,8 +9,10 @@ from nightlab.files import sha256
 from nightlab.ledger import Ledger
 from nightlab.ledger.records import Json
 from nightlab.problem.program import id_of
+from nightlab.problem.tree import SECRET_TEXT
 from nightlab.release.bundle import FOLDER, problem_files
 from nightlab.release.evidence import Evidence, gather, measured
+from nightlab.release.repository import patches_of, uncommitted_files
 from nightlab.release.solutions import places, solution_files
 from nightlab.study.inputs import kept_files, kept_problem
 from nightlab.study.study import CHAMPION, Study
@@ -41,8 +43,8 @@ def approval_of(ledger: Ledger, study: str) -> ApprovalRow | None:
 
 def obstacle(study: Study, evidence: Evidence) -> str | None:
     """Why a study cannot be approved, if it cannot."""
-    if study.frozen.editable.tree:
-        return f"a bundle cannot hold a repository and its toolchain; `nightlab apply {study.name}` gives a branch"
+    if evidence.repository and SECRET_TEXT.search(evidence.repository.options.encode()):
+        return "one of its commands seems to hold a secret, and a bundle would show it"
     if study.frozen.self_reported:
         return "its scores are self-reported, so no one could verify them again"
     if study.settings.probe:
@@ -61,9 +63,13 @@ def approve(study: Study, *, seen: str | None = None, include: Sequence[str] = (
         raise NightlabError(f"Study {study.name} cannot be approved: {reason}.")
     if seen is not None and seen != sha256(evidence.as_bytes()):
         raise NightlabError(f"The evidence of study {study.name} has changed since you saw it. Look at it again.")
-    problem = kept_problem(study)
-    files = problem_files(problem, kept_files(study), include) | _from_the_ledger(study, evidence)
-    files |= solution_files(ledger, problem, evidence, places(evidence))
+    if evidence.repository:
+        files = uncommitted_files(study, evidence.solver, include)
+    else:
+        problem = kept_problem(study)
+        files = problem_files(problem, kept_files(study), include)
+        files |= solution_files(ledger, problem, evidence, places(evidence))
+    files |= _from_the_ledger(study, evidence)
     approvals = ledger.table("approvals", ApprovalRow)
     digests = {name: ledger.put_bytes(files[name]) for name in sorted(files)}
     return approvals.add(ApprovalRow(study.name, approvals.value("count(*)", study=study.name) + 1, digests))
@@ -90,6 +96,8 @@ def voided(study: Study, approval: ApprovalRow, evidence: Evidence) -> str | Non
 
 
 def _from_the_ledger(study: Study, evidence: Evidence) -> dict[str, bytes]:
+    if evidence.repository:
+        return {EVIDENCE: evidence.as_bytes()} | patches_of(study, evidence.solver)
     finders = {run.candidate for run in evidence.ahead} - {evidence.solver, evidence.start}
     folders = {SOLVER: evidence.solver, FOLDER: evidence.start} | {f"finders/{id}/": id for id in sorted(finders)}
     return {EVIDENCE: evidence.as_bytes()} | {
@@ -99,7 +107,7 @@ def _from_the_ledger(study: Study, evidence: Evidence) -> dict[str, bytes]:
 
 def _edited(study: Study, evidence: Evidence) -> str | None:
     """The champion's folder is only a view of the ledger, but it is what a person reads before approving."""
-    for name, text in study.program(evidence.solver).files.items() if evidence.claim else ():
+    for name, text in study.program(evidence.solver).own_texts.items() if evidence.claim else ():
         path = study.folder / CHAMPION / name
         if path.is_file() and path.read_bytes() != text.encode():
             return f"{CHAMPION}/{name} has been edited and is not the program that was tested (undo that, or delete it)"

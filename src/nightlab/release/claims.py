@@ -79,6 +79,9 @@ def limits(evidence: Evidence) -> Iterator[str]:
         )
     machine = ", ".join(f"{name} {value}".removeprefix("the processor ") for name, value in frozen.environment.items())
     yield f"A trial had {evidence.time_limit:g} s, on {machine}. Other limits and machines may give other results."
+    if evidence.repository:
+        yield from evidence.repository.limits()
+        return
     yield "The best solution of an instance is the best of all runs, by any candidate: not what one run will give."
     if frozen.inputs.get("problem.toml: objective") == "time":
         yield "Scores are running times. A solution can be verified again, but its time cannot."

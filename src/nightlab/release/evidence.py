@@ -9,6 +9,8 @@ from nightlab.decide import Outcome, Terms
 from nightlab.ledger.records import SeedRow
 from nightlab.phases import Labelled, Phase
 from nightlab.problem import Split, builtin_names
+from nightlab.problem.editable import Editable
+from nightlab.release.repository import RepositoryRecord, record_of
 from nightlab.report.claims import Standing, standing_of
 from nightlab.study.frozen import FrozenInputs
 from nightlab.study.inputs import confirmed_at
@@ -68,6 +70,7 @@ class Evidence(BaseModel):
     trials: list[TrialRecord]  # of the champion's tests
     best: list[TrialRecord]  # on each instance, by any candidate
     changed_since: list[str] = []  # what the claim rests on, and is no longer so in `frozen`
+    repository: RepositoryRecord | None = None
     steering: list[SteeringNote] = []  # the user's notes that reached a brief
 
     @property
@@ -149,6 +152,10 @@ def gather(study: Study) -> Evidence:
         best=best_runs(study),
         steering=[note for note in notes_of(ledger, name) if note.first_shown],
     )
+    evidence.repository = record_of(study, evidence.solver)
+    if evidence.repository:  # its runs have no solutions, and the names of its files and packages are the user's own
+        evidence.best = []
+        evidence.frozen = evidence.frozen.model_copy(update={"editable": Editable(tree=frozen.editable.tree)})
     numbers = {test.number for test in evidence.tests}
     for id in sorted({evidence.start, evidence.solver, *(test.incumbent for test in evidence.tests)}):
         for trial in ledger.table("trials", TrialRecord).all(study=name, candidate=id):

@@ -165,7 +165,8 @@ def _require_free(study: Study, folder: Path) -> None:
 
 
 def _instances(study: Study, problem: Problem, options: PublishOptions) -> dict[str, bytes]:
-    blobs = {} if options.with_instances is False else bundle.instance_files(kept_files(study))
+    is_left_out = options.with_instances is False or problem.editable.tree  # a repository's are its commands
+    blobs = {} if is_left_out else bundle.instance_files(kept_files(study))
     public = problem.config.instances.public or problem.source in builtin_names()
     if blobs and options.push and not public and options.with_instances is None:
         raise InputError(

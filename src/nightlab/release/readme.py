@@ -9,11 +9,15 @@ from nightlab.release.bundle import MANIFEST
 from nightlab.release.claims import baseline_texts, claim_text, limits, sealed_text
 from nightlab.release.evidence import Evidence
 from nightlab.release.records import RecordClaim
+from nightlab.release.repository import PATCH, START_PATCH, UNCOMMITTED, RepositoryRecord
 from nightlab.release.sealed import Sealed
 from nightlab.release.solutions import EXACT
 
 _CONTENTS = {
     "solver/": "The champion; where there is none, the leader",
+    PATCH: "The change, for `git apply`",
+    START_PATCH: "The earlier champion that it was measured against",
+    UNCOMMITTED: "Files of the repository as the study found them",
     "solutions/": "The best solution found for each instance",
     "pairs/": "The solutions on which the gain was measured, as INSTANCE/SEED-PROGRAM",
     "sealed/": "The same for the sealed split",
@@ -30,36 +34,11 @@ def readme(
 ) -> bytes:
     """The README's bytes. `instances` says where those are: included, fetched or withheld."""
     lines = [f"# {_text(evidence.problem)}: study {_text(evidence.study)}", "", f"**{claim_text(evidence)}**", ""]
-    results = [*map(_text, baseline_texts(evidence)), sealed_text(sealed) if sealed else "No sealed split was run."]
-    lines += [f"- {result}" for result in results]
-    if records:
-        lines += ["", "## Records", ""]
-        lines += ["| Instance | Ours | Reference | Its rounding | Checked against |", "|---|---|---|---|---|"]
+    if evidence.repository:
+        lines += _how_to_run_again(evidence.repository, files)
     else:
-        lines.append("- No record is claimed.")
-    lines += [
-        f"| {_text(r.instance)} | {r.value:.15g} | {r.reference:.15g} | {r.margin:.2g} | {_text(r.source)}, {r.date} |"
-        for r in records
-    ]
-    commands = {
-        "included": "nightlab recheck .",
-        "fetched": "nightlab data ./problem && nightlab recheck .",
-        "withheld": "nightlab recheck . --instances DIR",
-    }
-    lines += ["", "## Verify it", "", "With nightlab installed, in this folder:", ""]
-    lines += [
-        f"    {commands[instances]}",
-        "",
-        "It checks every file's hash, scores every solution again, and repeats the test and the measurement from the",
-        "recorded scores. It runs `problem/verify.py` unconfined, so read that first. It does not run the solver, so",
-        "it cannot show that the solver found these solutions in time. To test that on your machine, with fresh seeds:",
-        "",
-        f"    nightlab run ./problem --model agent --study again --time-limit {evidence.time_limit:g} --lab ../lab",
-        "    nightlab tell again solver/* --idea published --lab ../lab",
-        "",
-        "## Limits of the claim",
-        "",
-    ]
+        lines += [*_results(evidence, sealed, records), *_how_to_verify(evidence, instances)]
+    lines += ["", "## Limits of the claim", ""]
     lines += [f"- {_text(limit)}" for limit in limits(evidence)]
     lines += ["", "## Contents", "", "| Path | What |", "|---|---|"]
     present = [*files, MANIFEST]
@@ -71,9 +50,65 @@ def readme(
     return "\n".join([*lines, ""]).encode()
 
 
+def _results(evidence: Evidence, sealed: Sealed | None, records: Sequence[RecordClaim]) -> list[str]:
+    results = [*map(_text, baseline_texts(evidence)), sealed_text(sealed) if sealed else "No sealed split was run."]
+    lines = [f"- {result}" for result in results]
+    if records:
+        lines += ["", "## Records", ""]
+        lines += ["| Instance | Ours | Reference | Its rounding | Checked against |", "|---|---|---|---|---|"]
+    else:
+        lines.append("- No record is claimed.")
+    return lines + [
+        f"| {_text(r.instance)} | {r.value:.15g} | {r.reference:.15g} | {r.margin:.2g} | {_text(r.source)}, {r.date} |"
+        for r in records
+    ]
+
+
+def _how_to_verify(evidence: Evidence, instances: str) -> list[str]:
+    commands = {
+        "included": "nightlab recheck .",
+        "fetched": "nightlab data ./problem && nightlab recheck .",
+        "withheld": "nightlab recheck . --instances DIR",
+    }
+    return [
+        *("", "## Verify it", "", "With nightlab installed, in this folder:", ""),
+        f"    {commands[instances]}",
+        "",
+        "It checks every file's hash, scores every solution again, and repeats the test and the measurement from the",
+        "recorded scores. It runs `problem/verify.py` unconfined, so read that first. It does not run the solver, so",
+        "it cannot show that the solver found these solutions in time. To test that on your machine, with fresh seeds:",
+        "",
+        f"    nightlab run ./problem --model agent --study again --time-limit {evidence.time_limit:g} --lab ../lab",
+        "    nightlab tell again solver/* --idea published --lab ../lab",
+    ]
+
+
+def _how_to_run_again(repository: RepositoryRecord, files: Collection[str]) -> list[str]:
+    steps = [f"git checkout {repository.commit}"] if repository.commit else []
+    if any(name.startswith(UNCOMMITTED) for name in files):
+        steps.append(f'cp -R "$BUNDLE"/{UNCOMMITTED}. .')
+    steps += [
+        f"nightlab run . --model agent --study again {repository.options}",
+        'WORK=$(mktemp -d) && nightlab ask again --out "$WORK" > /dev/null',
+        f'git -C "$WORK" apply "$BUNDLE"/{PATCH}',
+        'nightlab tell again "$WORK" --idea published',
+    ]
+    return [
+        *("## Verify it", "", "With nightlab installed, in this folder:", "", "    nightlab recheck .", ""),
+        "It checks every file's hash, and repeats the test and the measurement from the recorded times.",
+        "It runs nothing. To measure the gain again you need the repository, its tools and its data, which are not",
+        "here. In its folder, with this one's path in `BUNDLE`:",
+        "",
+        *(f"    {line}" for step in steps for line in step.splitlines()),
+    ]
+
+
 def _licences(evidence: Evidence, files: Collection[str], instances: str) -> Iterator[str]:
     proposers = _text(", ".join(evidence.proposers))
     by = f"{proposers}, with no model" if is_model_free(evidence.proposers) else f"these proposers: {proposers}"
+    if evidence.repository:
+        yield f"The patch derives from {_text(evidence.problem)}, whose licence applies. It was made by {by}."
+        return
     yield f"The solver derives from the start program in `problem/`, whose licence applies. It was changed by {by}."
     source = f" They are from {_text(evidence.frozen.source)}." if evidence.frozen.source else ""
     yield {

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from nightlab.errors import InputError, NightlabError, field_errors
 from nightlab.files import read_text, sha256
 from nightlab.problem import Problem, Program, builtin_names, open_problem
+from nightlab.problem.config import ProblemConfig
 from nightlab.problem.program import id_of
 from nightlab.release.approval import EVIDENCE, SOLVER
 from nightlab.release.bundle import FOLDER, MANIFEST, SEALED_FILE, BundleManifest, digests_in
@@ -34,6 +35,7 @@ class Rechecked(ReleasedClaim):
     files: int
     solutions: int
     builtin_verifier: bool  # the same, byte for byte, as that of the built-in problem of this name
+    repository: bool = False  # it holds a patch, and has no solutions and no verifier
 
 
 def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, Path] | None = None) -> Rechecked:
@@ -48,7 +50,16 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
         _require(listed[name] == found[name], f"{name} has been changed")
     _require(id_of(manifest.approved) == manifest.approval, "The files are not those that were approved")
 
-    evidence, problem = _read(folder / EVIDENCE, Evidence), open_problem(folder / FOLDER, sandbox=sandbox)
+    evidence = _read(folder / EVIDENCE, Evidence)
+    checked = released(evidence, manifest.approval) | {"problem": evidence.problem, "files": len(found)}
+    if repository := evidence.repository:
+        for name, digest in repository.patches.items():
+            _require(found.get(name) == digest, f"{name} is not the change that was tested")
+        _require(not manifest.records, "A repository's study has no records")
+        repeat_tests(ProblemConfig.model_validate(repository.settings), evidence)
+        return Rechecked(**checked, sealed=None, records=[], solutions=0, builtin_verifier=False, repository=True)
+
+    problem = open_problem(folder / FOLDER, sandbox=sandbox)
     sealed = _read(folder / SEALED_FILE, Sealed) if SEALED_FILE in found else None
     texts = {name: (folder / name).read_bytes().decode(errors="replace") for name in found if name.startswith(SOLVER)}
     solver = Program({name.removeprefix(SOLVER): text for name, text in texts.items()})
@@ -62,7 +73,7 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
     scorer = Scorer(problem, evidence, paths)
     for place, run in runs.items():
         scorer.check(folder, place, run)
-    repeat_tests(problem, evidence)
+    repeat_tests(problem.config, evidence)
     if sealed:
         again = sealed_result(problem, evidence, sealed.trials, sealed.instances, sealed.sweeps, 0)
         same = is_close(astuple(again.measurement), astuple(sealed.measurement)) and again.failures == sealed.failures
@@ -71,11 +82,9 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
         scored = record.solution in runs and runs[record.solution].objective == record.value
         _require(scored and record.holds, f"The record on {record.instance} does not hold")
     return Rechecked(
-        **released(evidence, manifest.approval),
-        problem=evidence.problem,
+        **checked,
         sealed=sealed_text(sealed) if sealed else None,
         records=manifest.records,
-        files=len(found),
         solutions=len(runs),
         builtin_verifier=problem.name in builtin_names() and verifier_digests(open_problem(problem.name)) == frozen,
     )

@@ -11,17 +11,18 @@ from nightlab.decide.rules import Scores
 from nightlab.errors import NightlabError
 from nightlab.phases import Label
 from nightlab.problem import Problem
+from nightlab.problem.config import ProblemConfig
 from nightlab.release.evidence import Evidence, TrialRecord
 from nightlab.study.matching import same_machine
 
 
-def repeat_tests(problem: Problem, evidence: Evidence) -> None:
+def repeat_tests(config: ProblemConfig, evidence: Evidence) -> None:
     """Raise unless the plan and the outcome of each test that the champion passed follow from its trials."""
     crowned = ((a.candidate, a.outcome.measurement) for a in evidence.attempts if a.outcome and not a.objective)
     gains = {candidate: size.gain for candidate, size in crowned if size}
     for test in evidence.tests:
         trials = RecordedTrials(evidence, evidence.trials_of(test), [*(evidence.frozen.confirm or evidence.frozen.dev)])
-        decider = Tester(trials, _rules(problem, evidence), test.incumbent if test.baseline else evidence.start)
+        decider = Tester(trials, _rules(config, evidence), test.incumbent if test.baseline else evidence.start)
         due = decider.attempt(test.number, test.candidate, test.incumbent, test.terms.design)
         if not due or not is_close(astuple(due.terms), astuple(test.terms)):
             raise NightlabError(f"The terms of attempt {test.number} do not follow from its dev trials.")
@@ -41,7 +42,7 @@ def sealed_gain(trials: FreshTrials, problem: Problem, evidence: Evidence, sweep
     """The champion's gain over the start program on the sealed split. `trials` may be live or recorded."""
     assert evidence.crowning
     attempt = Attempt(0, evidence.solver, evidence.start, evidence.crowning.terms)
-    return Tester(_OnSealed(trials), _rules(problem, evidence), evidence.start).measure(attempt, sweeps)
+    return Tester(_OnSealed(trials), _rules(problem.config, evidence), evidence.start).measure(attempt, sweeps)
 
 
 def is_close(ours: object, theirs: object) -> bool:
@@ -96,6 +97,6 @@ class _OnSealed:
         return self._trials.sweep(label.on_sealed(), candidates)
 
 
-def _rules(problem: Problem, evidence: Evidence) -> Rules:
-    stated = problem.config.model_dump(include={field.name for field in fields(Rules)})
-    return Rules(dev_instances=len(evidence.frozen.dev), timed=problem.config.objective == "time", **stated)
+def _rules(config: ProblemConfig, evidence: Evidence) -> Rules:
+    stated = config.model_dump(include={field.name for field in fields(Rules)})
+    return Rules(dev_instances=len(evidence.frozen.dev), timed=config.objective == "time", **stated)

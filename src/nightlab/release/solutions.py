@@ -39,6 +39,8 @@ def best_place(evidence: Evidence, run: TrialRecord) -> str:
 
 def places(evidence: Evidence) -> dict[str, TrialRecord]:
     """The approved solutions, by their files' paths less the ending."""
+    if evidence.repository:
+        return {}
     return {best_place(evidence, run): run for run in evidence.best} | pair_places(evidence.trials)
 
 

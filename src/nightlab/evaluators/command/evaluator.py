@@ -27,6 +27,24 @@ _GUEST = Path(__file__).with_name("_guest")
 _TRACING = 30  # times slower, at worst
 
 
+def config_of(spec: RepositorySpec) -> ProblemConfig:
+    """What a problem.toml would say of it."""
+    return ProblemConfig(
+        name=spec.root.name[:100],
+        direction=spec.direction,
+        objective="score" if spec.metric else "time",
+        time_limit=spec.time_limit,
+        memory_mb=spec.memory_mb,
+        threads=spec.threads,
+        dev_trials=8,
+        run=spec.bench,
+        evaluator="command",
+        instances=InstancesConfig(
+            dev=[DEV], confirm=[CONFIRM] if spec.confirm_bench else [], source=spec.confirm_bench or spec.bench
+        ),
+    )
+
+
 class RepositoryProblem(Problem):
     """Its start program is the frozen tree, and its instances are the two benchmark commands."""
 
@@ -34,20 +52,7 @@ class RepositoryProblem(Problem):
         self.spec = spec = RepositorySpec.model_validate_json((self.folder / SPEC).read_bytes())
         self.notices, self.metric = spec.notices, spec.metric
         self.data_folders = {os.path.relpath(path, spec.root): path for path in spec.data}
-        return ProblemConfig(
-            name=spec.root.name[:100],
-            direction=spec.direction,
-            objective="score" if spec.metric else "time",
-            time_limit=spec.time_limit,
-            memory_mb=spec.memory_mb,
-            threads=spec.threads,
-            dev_trials=8,
-            run=spec.bench,
-            evaluator="command",
-            instances=InstancesConfig(
-                dev=[DEV], confirm=[CONFIRM] if spec.confirm_bench else [], source=spec.confirm_bench or spec.bench
-            ),
-        )
+        return config_of(spec)
 
     @cached_property
     def workspace(self) -> Workspace:
