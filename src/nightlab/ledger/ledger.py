@@ -56,6 +56,7 @@ class Ledger:
             raise InputError(f"{path} cannot be opened as a ledger: {error}. Choose another --lab.") from error
         # An ordinary commit does not wait for the disk. On macOS, only `fullfsync` empties the drive's own cache.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")
+        self._synced: set[Path] = set()  # folders of blobs whose own names are on the disk
         self._database = database = Database(connection)
         self.transaction = database.transaction
         self.studies = Table(database, "studies", StudyRow)
@@ -122,8 +123,11 @@ class Ledger:
         path = self._blob(digest)
         if not path.exists():
             write_whole(path, content)
-            for folder in path.parents[:3]:
-                _sync_folder(folder)
+            _sync_folder(path.parent)
+            if path.parent not in self._synced:
+                for folder in path.parents[1:3]:
+                    _sync_folder(folder)
+                self._synced.add(path.parent)
         return digest
 
     def content(self, digest: str) -> bytes:

@@ -5,8 +5,6 @@ import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from nightlab.errors import InputError
 from nightlab.problem.reads import Watch
 from nightlab.sandbox import MappedArray
@@ -54,6 +52,6 @@ def _is_whole(path: str, handed: Sequence[MappedArray]) -> bool:
     for start, end in sorted(array.span for array in arrays):
         spanned += max(end - max(start, reached), 0)
         reached = max(reached, end)
-    sizes = [math.prod(array.shape) * np.dtype(array.dtype).itemsize for array in arrays]
+    sizes = [math.prod(array.shape) * array.item_size for array in arrays]
     row = max(size // (array.shape or (1,))[0] for size, array in zip(sizes, arrays, strict=True))
     return Path(path).stat().st_size - min(array.header for array in arrays) - min(spanned, sum(sizes)) < row

@@ -50,13 +50,16 @@ class MappedArray(NamedTuple):
     header: int  # bytes at the start of the file that belong to no array
 
     @property
+    def item_size(self) -> int:
+        """The bytes of one number, with which a type's name ends: `<f8`."""
+        return int(self.dtype[2:])
+
+    @property
     def span(self) -> tuple[int, int]:
         """Its first byte, and the one after its last."""
-        import numpy as np  # slow to import; an array's maker has done so already
-
         steps = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
         start = self.offset + sum(step for step in steps if step < 0)
-        return start, start + sum(map(abs, steps)) + np.dtype(self.dtype).itemsize
+        return start, start + sum(map(abs, steps)) + self.item_size
 
 
 def pack(value: object, data: Collection[Path] = (), on_mapped: Callable[[MappedArray], None] | None = None) -> Packed:
