@@ -1,6 +1,7 @@
 """Commands that run and show studies."""
 
 import shlex
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -126,7 +127,7 @@ def apply(
     yield Answer(done, f"Committed {done.commit[:10]} on the new branch {done.branch}: {', '.join(done.files)}")
     if done.uncommitted:
         yield "The commit before it has the uncommitted changes that the study started from."
-    git = f"git -C {shlex.quote(done.repository)}"
+    git = "git" if Path.cwd().is_relative_to(done.repository) else f"git -C {shlex.quote(done.repository)}"
     yield [("Read it", f"{git} show {done.branch}"), ("Take it", f"{git} {done.how_to_take}")]
 
 

@@ -212,6 +212,11 @@ class Verifier:
             except InputError as error:
                 raise InputError(str(error).replace(str(path), f"Instance '{argument}'")) from error
 
+    @property
+    def can_draw(self) -> bool:
+        """Whether it has pictures of its solutions."""
+        return bool(self._optional("draw"))
+
     def draw(self, instance: Loaded, solution: object, axes: object) -> None:
         if not (draw := self._optional("draw")):
             raise InputError(f"{self.path} has no draw(instance, solution, axes), so there is no picture.")

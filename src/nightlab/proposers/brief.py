@@ -169,7 +169,7 @@ def diagnostics(shown: Shown) -> list[str]:
 
 def _means(results: Sequence[InstanceResult]) -> list[str]:
     pairs = [(r.score, r.leader) for r in results if r.score is not None and r.leader is not None]
-    if len(pairs) < len(results):
+    if len(pairs) < len(results) or len(results) == 1:
         return []
     own, leaders = map(mean, zip(*pairs, strict=True))
     return [f"Mean of these: {_number(own)}" + f" (the leader's: {_number(leaders)})" * (own != leaders)]
@@ -204,7 +204,7 @@ def _problem(task: Task) -> list[str]:
         f"A trial has {task.time_limit:g} s, {config.memory_mb} MB, {cores}{gpu} and no network.",
         "A program that crashes, times out or is infeasible more often than the leader is ruled out.",
         *([] if config.run else [f"Python can import {libraries}, and whatever the parent does."]),
-        *([f"You may add files that match {', '.join(task.new_files)}."] if task.new_files else []),
+        *([_new_files(task.new_files)] if task.new_files else []),
     ]
     for name, metric in config.metrics.items():
         if metric.direction:
@@ -219,6 +219,10 @@ def _problem(task: Task) -> list[str]:
         shortened = {name: text if len(text) < 8000 else text[:8000] + "\n..." for name, text in task.included.items()}
         sections += ["## Files that it can use but you cannot change", *_files(shortened)]
     return sections
+
+
+def _new_files(globs: Sequence[str]) -> str:
+    return "You may add files." if "**" in globs else f"You may add files that match {', '.join(globs)}."
 
 
 def _is_large(program: Program) -> bool:

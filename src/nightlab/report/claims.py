@@ -51,7 +51,7 @@ def tick_text(gain: float, relative: bool) -> str:
     """A round gain on a chart's axis."""
     if not gain:
         return "0"
-    return f"{100 * gain:+.4g}%" if relative else gain_text(gain, relative)
+    return f"{float(f'{100 * gain:.4g}'):+,.10g}%" if relative else gain_text(gain, relative)
 
 
 def range_text(interval: Interval, relative: bool) -> str:
@@ -100,12 +100,13 @@ def versus_text(versus: Versus) -> str:
 
 def coverage(claim: Claim) -> Iterator[str]:
     """Sentences on the instances that a claim is about."""
-    kind = ", ".join(filter(None, ["public benchmarks" if claim.public else "not marked as public", claim.source]))
     instances = counted(len(claim.instances), f"{claim.split} instance")
-    yield f"The gain was measured on {instances} ({kind}). On other inputs it may differ."
+    source = f" ({claim.source})" if claim.source else ""
+    yield f"The gain was measured on {instances}{source}, and may differ on other inputs."
     if claim.split == "dev":
-        yield "The search saw these instances. Only the seeds were fresh."
-    yield f"The lab has run {counted(claim.lab_uses, 'test')} on them."
+        yield "The search saw those; only the seeds were fresh."
+    public = "public benchmarks" if claim.public else "not marked as public"
+    yield f"These inputs are {public}, and the lab has used them in {counted(claim.lab_uses, 'test')}."
 
 
 def means_text(claim: Claim, timed: bool = False) -> str:

@@ -140,7 +140,7 @@ def findings(found: Overview) -> Iterator[Fact]:
         yield "Tested", found.tested
     if found.kind == "hypothesis":
         yield "Verdict", f"{found.verdict or 'none'}. The figures below are from the search, on validation (dev) data."
-    yield "Score", f"{found.metric}{'' if log else ', the dev mean'}; {BETTER[found.direction]}"
+    yield "Score", f"{found.metric if log else f'the mean {found.metric} on dev'}; {BETTER[found.direction]}"
     if not best:
         yield "Best", "none: no experiment has a score."
     else:
@@ -156,10 +156,11 @@ def findings(found: Overview) -> Iterator[Fact]:
             yield "Last kept", _named(found.leader, found)
     noise = found.noise
     if noise.within_noise or (log and noise.within_noise == 0 and noise.kept_gains):
-        steps = counted(noise.kept_gains, "kept gain" if log else "step") + ("" if log else " to a new leader")
-        size = "what a change of seed gave" if log else "the noise band"
+        steps = counted(noise.kept_gains, "kept gain" if log else "new leader")
+        size = "what a change of seed gave" if log else "the noise"
         verb = "is" if 1 in (noise.within_noise, noise.kept_gains) else "are"
-        yield "Noise", f"{noise.within_noise} of {steps} {verb} smaller than {size}."
+        share = f"{noise.within_noise} of {steps}"
+        yield "Noise", f"{share} {verb} smaller than {size}." if log else f"{share} won by less than {size}."
     if log:
         yield "Noise", noise.source
     for note in found.notes:

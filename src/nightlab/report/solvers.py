@@ -101,6 +101,8 @@ def best_solution(study: Study, results: Results) -> Chart | None:
     gaps = {n: gap_of(study, best[n].objective, frozen.references.get(d)) for n, d in frozen.dev.items() if n in best}
     name = min(gaps, key=lambda name: (gaps[name] is None, gaps[name] or 0.0))
     trial, problem = best[name], kept_problem(study)
+    if not problem.verifier.can_draw:
+        return None
     instance = next((i for i in problem.splits["dev"] if i.digest == frozen.dev[name]), None)
     if not instance:
         raise InputError(f"The instance {name} has changed since the study.")

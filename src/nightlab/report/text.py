@@ -71,7 +71,8 @@ def _nearest(summary: Summary) -> str:
         return f"No candidate has led on dev trials. {len(failed):,} failed or did not parse; the last: {last}"
     if summary.start.score is None:
         return "The start program has not been scored."
-    return f"The start program still leads, with a dev mean of {summary.start.score:.8g}."
+    score = f"takes {summary.start.score:.3g} s" if summary.timed else f"scores {summary.start.score:.8g}"
+    return f"The start program {score} on dev trials{', and still leads' if summary.candidates else ''}."
 
 
 def essentials(summary: Summary) -> Iterator[Fact]:
@@ -220,10 +221,9 @@ def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
     if told.confirmed is not None:
         yield "Confirm", "passed" if told.confirmed else "failed"
     elif told.status == "leader":
-        yield (
-            "Confirm",
-            f"not yet. Build on it, or test it with `nightlab finish {told.study}{lab}`.",
-        )
+        yield "Confirm", "not yet: `finish` ends the study, and tests its leader"
     yield "Leader", "this one" if told.leader == told.id else told.leader
-    yield "Champion", told.champion or "none yet"
+    yield "Champion", "this one" if told.champion == told.id else told.champion or "none yet"
     yield "Next", f"nightlab {'ask' if told.study_status == 'open' else 'show'} {told.study}{lab}"
+    if told.study_status == "open" and told.id == told.leader:
+        yield "Next", f"nightlab finish {told.study}{lab}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from nightlab.errors import NightlabError, VerifierError
+from nightlab.errors import NightlabError
 from nightlab.report import hypothesis, solvers
 from nightlab.report.charts import Chart, charts_of
 from nightlab.report.charts.chart import FORMATS
@@ -40,7 +40,6 @@ _HEADINGS = {
     "instance_gaps": "Instances",
     "best_solution": "Best solution",
 }
-_NEEDS_DRAW = "That needs a draw function in verify.py, and the problem unchanged and where it was."
 _TABLES_SHOWN = ("front", "architecture_summary", "instance_gaps")
 _LANGUAGES = {".py": "python", ".c": "c", ".cpp": "cpp", ".hpp": "cpp", ".rs": "rust", ".patch": "diff"}
 _MOST_DIAGRAMS, _MOST_FAMILIES, _MOST_FILES, _MOST_BYTES = 25, 12, 12, 100_000  # in the document
@@ -55,8 +54,7 @@ def write_report(source: ReportSource, add: Add) -> Results:
         try:
             body += _chart(solution, results, add) if (solution := solvers.best_solution(study, results)) else []
         except NightlabError as error:
-            cause = error if isinstance(error, VerifierError) else _NEEDS_DRAW
-            results = replace(results, notes=[*results.notes, f"There is no picture of a solution. {cause}"])
+            results = replace(results, notes=[*results.notes, f"There is no picture of a solution. {error}"])
     body += _diagrams(results, add)
     body += _best_code(results, source.code) if source.code else []
     rows, found = results_rows(results), overview(results)

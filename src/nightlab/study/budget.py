@@ -146,7 +146,8 @@ class Budget:
         """How the study will spend its budget."""
         knowledge, trials, study = self._log.knowledge, self._trials, self._study
         noise = math.sqrt(knowledge.noise.total) * knowledge.scale.unit
-        varies = f"varies by {percent(noise)[1:] if knowledge.scale.relative else f'{noise:.2g}'} with its seed"
+        spread = percent(noise)[1:] if knowledge.scale.relative else f"{noise:.2g}"
+        varies = f"its score varies by {spread} from run to run"
         per_idea, count = self.pace().per_idea, self._rules.dev_instances
         if knowledge.steady:
             varies, search = "gave the same score again", "each idea runs once on an instance"
@@ -158,15 +159,16 @@ class Budget:
         line = f"A trial takes {duration(trials.pace)} and {varies}; {left}{search}"
         if study.settings.probe or self._for_the_end is not None:
             return line + (f"; {self._for_the_end} are kept for the end." if self._for_the_end else ".")
-        prospect = self.prospect()
-        design = (
-            design_for(prospect, math.inf, FOR_THE_BOUNDED_TEST * self._total())
-            if self.limited
-            else self.design(prospect)
-        )
+        prospect, when = self.prospect(), "the result"
+        if study.outside and (design := self.design(prospect, at_once=True)):
+            when = "a clear gain at once"
+        elif self.limited:
+            design = design_for(prospect, math.inf, FOR_THE_BOUNDED_TEST * self._total())
+        else:
+            design = self.design(prospect)
         assert design
-        test = "the bounded test" if design.test == "bounded" else "a t test" if prospect.varied else "fresh seeds"
-        return f"{line}; at least {cost_of(design, prospect):.0f} confirm the result, with {test}."
+        test = "a sequential test" if design.test == "bounded" else "a t test" if prospect.varied else "fresh seeds"
+        return f"{line}; at least {cost_of(design, prospect):.0f} confirm {when}, with {test}."
 
     def _total(self) -> float:
         settings = self._study.settings

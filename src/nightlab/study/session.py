@@ -27,7 +27,7 @@ class Ending(NamedTuple):
 
 TIME_IS_UP = Ending("finished", "its time is up")
 TRIALS_ARE_SPENT = Ending("finished", "its trials are spent")
-FINISHED_EARLY = Ending("finished", "it was told to finish")
+FINISHED_EARLY = Ending("finished", "`finish` ended it")
 
 
 @contextlib.contextmanager

@@ -360,8 +360,11 @@ def champion_of(study: Study) -> Champion | None:
         failures=(failures[0], failures[1]),
     )
     dev, files = scored(study, attempt.candidate), str(study.folder / CHAMPION)
+    low, high = size.interval
+    if study.state.timed and size.relative:
+        high = min(high, 1.0)  # no run takes less than no time
     return Champion(
-        **dev.model_dump(), relative=size.relative, gain=size.gain, interval=size.interval, files=files, claim=claim
+        **dev.model_dump(), relative=size.relative, gain=size.gain, interval=(low, high), files=files, claim=claim
     )
 
 

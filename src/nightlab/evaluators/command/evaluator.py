@@ -65,7 +65,7 @@ class RepositoryProblem(Problem):
         aim = (
             f"Improve the `{spec.metric}` that `{spec.bench}` prints" if spec.metric else f"Make `{spec.bench}` faster"
         )
-        return f"{aim}, by changing the repository {spec.root.name}. Keep what it does, for every input."
+        return f"{aim}, by changing the repository `{spec.root.name}`. Keep what it does, for every input."
 
     @cached_property
     def verifier(self) -> Verifier:

@@ -84,7 +84,7 @@ def finish(world: OpenWorld) -> None:
         if plan and plan.outside:
             world.ledger.studies.update({"state": plan.model_dump() | {"count": 0}}, name=world.name)
         if world.ledger.study(world.name).status != "finished":
-            world.set_status("finished", "it was told to finish")
+            world.set_status("finished", "`finish` ended it")
 
 
 def why_over(world: OpenWorld) -> str | None:
