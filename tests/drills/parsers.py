@@ -20,6 +20,7 @@ from nightlab.sandbox import ChannelError, decode, encode
 from tests.library.problems.test_constructions import SOLVED
 from tests.library.problems.test_miplib import MPS
 from tests.library.problems.test_pglib_opf import CASE
+from tests.library.problems.test_vrptw import SOLOMON
 from tests.support import explorer
 from tests.support.toy import reply, solver
 
@@ -64,6 +65,7 @@ _SOLVED = {
     "miplib_open": (("a.mps", MPS), "=obj= 99\nx 3\ny 1.5\n"),
     "pglib_opf": (("a.m", CASE), CASE),
     "tsp": (("a.tsp", _TSP), [0, 2, 1]),
+    "vrptw": (("a.txt", SOLOMON), [[1, 2], [3]]),
     **{name: (("a.txt", f"{size}\n"), json.dumps(solution)) for name, (size, solution, _) in SOLVED.items()},
 }
 

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from nightlab.api.kinds import StrPath
+from nightlab.api.solving import run_solver
 from nightlab.config import load_config
 from nightlab.errors import InputError, VerifierError
-from nightlab.execute import Trial, TrialRunner
 from nightlab.failures import FailureKind
 from nightlab.files import cache_folder, write_whole
 from nightlab.kinds.draft import draft_problem
-from nightlab.ledger.ledger import LabPath, lab_folder
+from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Assessment, Problem, open_problem
 from nightlab.problem.config import MAX_TIME_LIMIT, SPLITS
 from nightlab.problem.data import Data, Report
@@ -22,8 +22,7 @@ from nightlab.problem.problem import problem_names
 from nightlab.problem.scaffold import new_problem
 from nightlab.problem.verifier import Loaded
 from nightlab.report.charts.chart import FORMATS, solution_chart
-from nightlab.sandbox import SandboxKind, in_container
-from nightlab.study.history import chosen_program
+from nightlab.sandbox import SandboxKind
 
 
 class Listed(BaseModel):
@@ -61,6 +60,7 @@ class Solved(Verified):
     seconds: float
     sandbox: str
     out: str | None
+    description: str  # of the solution, where the problem has words for it
     solution: Any = Field(exclude=True)
 
 
@@ -120,20 +120,13 @@ def solve(
     inputs = {Path(name).resolve() for name in (instance, os.fspath(instance).rpartition(":")[0])}  # also FILE:NAME
     if out and (Path(out).is_dir() or Path(out).resolve() in inputs):
         raise InputError(f"--out: {out} is a folder, or the instance itself. Name a file for the solution.")
-    chosen, origin, why = chosen_program(found, program, lab)
-    origin = origin or "the start program"
-    if not in_container(sandbox):
-        found.require_compilers(chosen, origin, "The start program needs no compiler: add --program start.")
-    with (
-        found.verifier.instance_file(instance) as path,
-        TrialRunner(found, time_limit, sandbox, 1, [lab_folder(lab), path], path) as runner,
-    ):
-        ((_, result),) = runner.run([Trial(chosen, path, seed)])
+    with found.verifier.instance_file(instance) as path:
+        result, loaded, origin, why = run_solver(found, path, program, time_limit, seed, lab)
         verified = as_verified(found, path, _trusted(result.assessment))
-        if out and verified.feasible:
-            found.verifier.write_solution(runner.load(path), result.run.solution, Path(out))
-        if picture and verified.feasible:
-            _draw(found, runner.load(path), result.run.solution, verified, Path(picture))
+    if out and verified.feasible:
+        found.verifier.write_solution(loaded, result.run.solution, Path(out))
+    if picture and verified.feasible:
+        _draw(found, loaded, result.run.solution, verified, Path(picture))
     return Solved(
         **verified.model_dump(),
         program=origin,
@@ -141,6 +134,7 @@ def solve(
         seconds=result.run.seconds,
         sandbox=sandbox,
         out=str(out) if out and verified.feasible else None,
+        description=found.verifier.describe_solution(loaded, result.run.solution) if verified.feasible else "",
         solution=result.run.solution,
     )
 

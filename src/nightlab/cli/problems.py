@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nightlab.api.checking import Check
     from nightlab.api.problems import Verified
 
-Instance = Annotated[str, Argument(metavar="INSTANCE", help="A file; FILE:NAME for one of many; N for circle_packing.")]
+Instance = Annotated[str, Argument(metavar="INSTANCE", help="A file; FILE:NAME for one of many; a size, as 26.")]
 Picture = Annotated[Path | None, Option(metavar="FILE", help="Draw the solution, as .png, .svg or .pdf.")]
 
 
@@ -117,9 +117,11 @@ def solve(problem: common.Problem, instance: Instance, **options: Any) -> Output
     rows = [("Program", f"{solved.program}, for {solved.seconds:.2f} s"), ("Why", solved.why)]
     if solved.feasible:
         rows.append(("Solution", solved.out or "not saved; add --out FILE"))
-    elif solved.failure == FailureKind.TIME_OUT:
-        rows.append(("Next", "give it longer, with --time-limit"))
+    elif solved.failure in (FailureKind.TIME_OUT, FailureKind.INFEASIBLE):
+        rows.append(("Next", "no feasible solution was found; give it longer, with --time-limit"))
     yield rows
+    if solved.description:
+        yield f"\n{solved.description}"
 
 
 @command("verify cvrp X-n101-k25.vrp X-n101-k25.sol")

@@ -223,6 +223,22 @@ class Verifier:
         with self._faults(VerifierError, "A bug in the verifier"):
             draw(decode(instance.whole, trusted=True), solution, axes)
 
+    def describe_solution(self, instance: Loaded, solution: object) -> str:
+        """A feasible solution in the problem's own words, if it has any."""
+        if not (describe := self._optional("describe_solution")):
+            return ""
+        with self._faults(VerifierError, "A bug in the verifier"):
+            return str(describe(decode(instance.whole, trusted=True), solution))
+
+    def fallback_problem(self, path: Path) -> str | None:
+        """The problem whose program `solve` turns to, for an instance with rules that this one's may not know."""
+        if not (fallback := self._optional("fallback_problem")):
+            return None
+        instance = self._read(path, lambda: self._required("load")(path))
+        with self._faults(VerifierError, "A bug in the verifier"):
+            name = fallback(instance)
+        return str(name) if name else None
+
     def read_solution(self, instance: Loaded, path: Path) -> object:
         if reader := self._optional("read_solution"):
             return self._read(path, lambda: reader(decode(instance.whole, trusted=True), path))

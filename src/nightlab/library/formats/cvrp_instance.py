@@ -1,32 +1,29 @@
-"""A VRPLIB file as an instance: a network whose first node is the depot, with demands and a capacity."""
+"""A VRPLIB or Solomon file as an instance: a network whose first node is the depot, with demands and limits."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nightlab.library.formats.tsplib_distances import NETWORK_ENTRIES, read_network, reordered
-from nightlab.library.formats.tsplib_file import Entries, Numbers, read_entries
+from nightlab.library.formats.route_limits import LIMIT_ENTRIES, limits_view, read_limits
+from nightlab.library.formats.routing_files import routing_entries
+from nightlab.library.formats.tsplib_distances import MAX_MATRIX_NODES, NETWORK_ENTRIES, read_network, reordered
+from nightlab.library.formats.tsplib_file import Entries, Numbers
 from nightlab.library.formats.tsplib_plane import solver_view
 
 Instance = dict[str, Any]
 
-ENTRIES = NETWORK_ENTRIES | {"CAPACITY", "VEHICLES", "DEMAND_SECTION", "DEPOT_SECTION"}
+ENTRIES = NETWORK_ENTRIES | LIMIT_ENTRIES | {"CAPACITY", "DEMAND_SECTION", "DEPOT_SECTION"}
 FINEST = 1e13  # the most units into which a capacity is divided
 
 
 def load(path: Path) -> Instance:
     """The depot is moved to the front; `depot` is the row that it had in the file."""
-    entries = read_entries(path)
-    entries.allow_only(ENTRIES, ("CVRP", "ACVRP", "VRP"))
+    entries = routing_entries(path)
+    entries.allow_only(ENTRIES, ("CVRP", "ACVRP", "VRP", "DCVRP", "VRPTW", "CVRPTW"))
     network = read_network(entries)
     count, capacity = network["count"], entries["CAPACITY"].number()
     depot = _depot(entries, count)
-    if "VEHICLES" in entries and (vehicles := entries["VEHICLES"].number()) < count - 1:
-        raise ValueError(
-            f"{entries['VEHICLES']} is {vehicles:g} for {count - 1} customers. This problem does not model a limit "
-            "on vehicles, and will not ignore it. If any number of vehicles will do, delete the line."
-        )
     if capacity <= 0:
         raise ValueError(f"{entries['CAPACITY']} must be above 0.")
     demands = entries["DEMAND_SECTION"].table(count, "node demand").ravel()
@@ -34,10 +31,11 @@ def load(path: Path) -> Instance:
         raise ValueError(f"the depot, node {depot + 1}, has demand {demands[depot]:.15g}, not 0. See DEPOT_SECTION.")
     for node in np.flatnonzero((demands < 0) | (demands > capacity))[:1]:
         raise ValueError(f"node {node + 1} has demand {demands[node]:.15g}, outside 0 to CAPACITY ({capacity:.15g}).")
+    order = np.array([depot, *range(depot), *range(depot + 1, count)])
+    limits = read_limits(entries, order, demands.sum() / capacity)
     if depot:
-        order = np.array([depot, *range(depot), *range(depot + 1, count)])
         network, demands = reordered(network, order), demands[order]
-    return network | {"demands": demands, "capacity": capacity, "depot": depot}
+    return network | {"demands": demands, "capacity": capacity, "depot": depot, "limits": limits}
 
 
 def _depot(entries: Entries, count: int) -> int:
@@ -53,9 +51,18 @@ def _depot(entries: Entries, count: int) -> int:
 
 
 def public(instance: Instance) -> dict[str, Any]:
-    """What a solver sees: the network, and loads in whole numbers."""
+    """What a solver sees: the network, loads in whole numbers, and any limits."""
+    limits = instance["limits"]
+    view = limits_view(instance) if limits.keys() - {"vehicles", "service"} else {}
+    if "vehicles" in limits:
+        view["vehicles"] = limits["vehicles"]
     loads = _whole(np.append(instance["demands"], instance["capacity"])).astype(np.int64)
-    return solver_view(instance) | {"demands": loads[:-1], "capacity": int(loads[-1])}
+    return solver_view(instance) | {"demands": loads[:-1], "capacity": int(loads[-1])} | view
+
+
+def fallback_problem(instance: Instance) -> str | None:
+    """The problem whose programs keep to limits, for an instance that has some."""
+    return "vrptw" if instance["limits"].keys() - {"service"} and instance["count"] <= MAX_MATRIX_NODES else None
 
 
 def _whole(loads: Numbers) -> Numbers:

@@ -4,6 +4,7 @@ A solver counts customers from 1, with the depot as 0. A .sol file, and every me
 file k - 1. The two agree where the depot is node 1.
 """
 
+import functools
 import math
 import re
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 from vrplib.parse import parse_solution
 
 from nightlab.library.formats.cvrp_instance import Instance
+from nightlab.library.formats.route_limits import check_limits, times_of
 from nightlab.library.formats.tsplib_conventions import COST
 from nightlab.library.formats.tsplib_costs import measured, with_stated_cost, without_stated_cost
 from nightlab.library.formats.tsplib_distances import round_trip, total
@@ -37,8 +39,20 @@ def from_file(instance: Instance, number: int) -> int:
 
 
 def routes_of(instance: Instance, solution: Any) -> list[list[int]]:
-    """The routes, once it is certain that they serve every customer exactly once and that none is overloaded."""
-    solution, _ = without_stated_cost(solution)
+    """The routes, once it is certain that they serve every customer exactly once and keep every limit."""
+    return _checked(instance, solution)[0]
+
+
+def _checked(instance: Instance, solution: Any) -> tuple[list[list[int]], Instance, str]:
+    """The routes that are not empty, the instance as they are to be measured, and a note on that."""
+    solution, cost = without_stated_cost(solution)
+    numbered = {number: route for number, route in enumerate(_within_capacity(instance, solution), 1) if route}
+    network, note = measured(instance, [[0, *route] for route in numbered.values()], cost)
+    check_limits(network, numbered, functools.partial(in_file, instance))
+    return [*numbered.values()], network, note
+
+
+def _within_capacity(instance: Instance, solution: Any) -> list[list[int]]:
     if not isinstance(solution, list | np.ndarray) or getattr(solution, "ndim", 2) != 2:
         raise Infeasible("a solution is a list of routes")
     routes = [route.tolist() if isinstance(route, np.ndarray) else route for route in solution]
@@ -60,16 +74,36 @@ def routes_of(instance: Instance, solution: Any) -> list[list[int]]:
         # Decimal demands such as 0.1 + 0.2 may add up to a hair over what they are.
         if (load := math.fsum(demands[customer] for customer in route)) > capacity * (1 + 1e-14):
             raise Infeasible(f"route {number} carries {load:.15g}; the capacity is {capacity:.15g}")
-    return [route for route in routes if route]
+    return routes
 
 
 def measure(instance: Instance, solution: Any) -> tuple[list[float], str]:
     """The length of each route of a feasible solution, and notes on it."""
-    cycles = [[0, *route] for route in routes_of(instance, solution)]
-    network, note = measured(instance, cycles, without_stated_cost(solution)[1])
+    routes, network, note = _checked(instance, solution)
+    cycles = [[0, *route] for route in routes]
     full = instance["demands"].sum() / (instance["capacity"] * len(cycles))
     notes = filter(None, [f"{len(cycles)} routes, {full:.0%} full", note])
     return [round_trip(network, cycle) for cycle in cycles], "; ".join(notes)
+
+
+def describe_solution(instance: Instance, solution: Any) -> str:
+    """Two lines for each route: its load, length and times, and then its stops."""
+    routes, network, _ = _checked(instance, solution)
+    lines = []
+    for number, route in enumerate(routes, 1):
+        load, length = math.fsum(instance["demands"][route]), round_trip(network, [0, *route])
+        facts = f"load {load:.15g} of {instance['capacity']:.15g}, length {_short(length)}"
+        stops = [str(in_file(instance, stop)) for stop in route]
+        if instance["limits"].keys() & {"windows", "service"}:
+            leaves, *starts, back = map(_short, times_of(network, route))
+            facts += f", leaves at {leaves}, back at {back}"
+            stops = [f"{stop} at {start}" for stop, start in zip(stops, starts, strict=True)]
+        lines += [f"Route {number}: {facts}", f"  {', '.join(stops)}"]
+    return "\n".join(lines)
+
+
+def _short(value: float) -> str:
+    return f"{round(value, 3):.15g}"
 
 
 def read_solution(instance: Instance, path: Path) -> object:

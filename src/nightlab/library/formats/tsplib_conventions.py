@@ -1,7 +1,8 @@
 """Where a TSPLIB file means something other than its EDGE_WEIGHT_TYPE says.
 
 The CMT, Golden and tai instances say EUC_2D, and their published costs are of unrounded edges. And people write
-decimal degrees under GEO, which is defined for degrees and minutes.
+decimal degrees under GEO, which is defined for degrees and minutes. With time windows, published costs are of edges
+that are cut to one decimal, as in the 12th DIMACS challenge.
 """
 
 import re
@@ -26,6 +27,7 @@ class Convention(NamedTuple):
     decimal_degrees: bool = False
     stated_cost: str | None = None  # the unrounded cost in its comment, as written
     undecided: bool = False  # its edges are rounded unless a solution's stated cost shows otherwise
+    tenths: bool = False  # each edge is cut to one decimal
 
 
 def convention_of(entries: Entries, kind: str, points: Numbers | None) -> Convention:
@@ -39,6 +41,8 @@ def convention_of(entries: Entries, kind: str, points: Numbers | None) -> Conven
         return Convention(unrounded=asked or decimal, decimal_degrees=decimal)
     if not kind.startswith("EUC"):
         return Convention(unrounded=asked)
+    if "TIME_WINDOW_SECTION" in entries:
+        return Convention(unrounded=asked, tenths=not asked)
     cost = stated_cost(comment)
     # No round trip is shorter than the way to its farthest node and back, so a smaller number is something else.
     if cost and float(cost) + last_digit(cost) < 2 * np.linalg.norm(points - points[0], axis=1).max():

@@ -64,12 +64,11 @@ def _rounding(network: Network, cycles: Cycles, always: bool) -> str:
     rounded, exact = _edges(network, cycles), _edges(network | {"unrounded": True}, cycles)
     moved, length = rounded - exact, exact.sum()
     if not always and abs(moved.sum()) <= _TOTAL_MOVED * length and np.abs(moved).sum() <= _EDGES_MOVED * length:
-        return ""
+        return "each edge is cut to one decimal" if network["tenths"] else ""
     shown = round(length, 2 if length >= 1 else 6)
-    return (
-        f"each edge is rounded to a whole number, as {network['kind']} says; unrounded, the length is {shown} "
-        "(to score that, add 'COMMENT : unrounded' to the instance)"
-    )
+    how = "cut to one decimal" if network["tenths"] else f"rounded to a whole number, as {network['kind']} says"
+    advice = "to score that, add 'COMMENT : unrounded' to the instance"
+    return f"each edge is {how}; unrounded, the length is {shown} ({advice})"
 
 
 def _edges(network: Network, cycles: Cycles) -> Any:

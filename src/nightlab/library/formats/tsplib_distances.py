@@ -26,6 +26,12 @@ NETWORK_ENTRIES = {
 }
 
 
+_CUT_WOULD_MATTER = {
+    *("CAPACITY", "NODE_COORD_SECTION", "DEMAND_SECTION", "EDGE_WEIGHT_SECTION", "TIME_WINDOW_SECTION"),
+    *("SERVICE_TIME", "SERVICE_TIME_SECTION", "VEHICLES", "DISTANCE", "VEHICLES_MAX_DISTANCE"),
+}
+
+
 def _squares(a: Numbers, b: Numbers) -> Any:
     return ((a - b) ** 2).sum(axis=-1)
 
@@ -105,7 +111,7 @@ def read_network(entries: Entries) -> Network:
 def _refuse_if_cut(entries: Entries) -> None:
     """A file that stops inside a number still parses. That is harmless only where the number is not used."""
     last = entries.open_end
-    if last is None or last.name not in ("CAPACITY", "NODE_COORD_SECTION", "DEMAND_SECTION", "EDGE_WEIGHT_SECTION"):
+    if last is None or last.name not in _CUT_WOULD_MATTER:
         return
     if last.name == "EDGE_WEIGHT_SECTION" and re.search("FULL|DIAG", entries["EDGE_WEIGHT_FORMAT"].word):
         return  # it ends with the diagonal
@@ -165,6 +171,8 @@ def between(network: Network, starts: Nodes, ends: Nodes) -> Any:
     found = length(network["points"][starts], network["points"][ends])
     if network["unrounded"]:
         return np.where(starts == ends, 0.0, found)
+    if network["tenths"]:
+        return np.floor(10 * found + 1e-9) / 10  # decimal coordinates may give 0.3 as 0.29999999999999993
     return np.where(starts == ends, 0, rounding(found)).astype(np.int64)
 
 

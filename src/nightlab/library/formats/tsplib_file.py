@@ -22,7 +22,8 @@ MAX_NODES = 200_000
 MAX_VALUE = 1e12
 
 NOT_MODELLED = {
-    r"TIME_WINDOW|READY TIME|RELEASE_TIME": "time windows",
+    r"TIME_WINDOW|READY TIME": "time windows",
+    r"RELEASE_TIME": "release times",
     r"SERVICE_TIME": "service times",
     r"\b(\w*MAX_)?(DISTANCE|LENGTH)\b": "a distance limit",
     r"DURATION": "a duration limit",
@@ -131,7 +132,12 @@ def without_comments(path: Path, limit: int) -> str:
 
 def read_entries(path: Path, limit: int = MAX_FILE_BYTES) -> Entries:
     """Everything but a title and the name."""
-    text, entries, ended = without_comments(path, limit), Entries(), False
+    return entries_of(without_comments(path, limit))
+
+
+def entries_of(text: str) -> Entries:
+    """The same, from a text that has no # lines."""
+    entries, ended = Entries(), False
     heading = _HEADING.search(text)
     title = text[: heading.start() if heading else None]
     line = 1 + title.count("\n")
@@ -139,7 +145,7 @@ def read_entries(path: Path, limit: int = MAX_FILE_BYTES) -> Entries:
     if (found := re.search(r"(?m)READY TIME|^[ \t]*[A-Z_]+[ \t=]+[\d.]+[ \t]*$", title[:10_000].upper())) and (
         meaning := _meaning(found[0])
     ):
-        raise ValueError(f"this problem does not model '{found[0].strip()}'{meaning}, and will not ignore it.")
+        raise ValueError(f"'{found[0].strip()}'{meaning} is not 'KEY : VALUE', and will not be ignored.")
     while heading:
         following = _HEADING.search(text, heading.end())
         name = (heading["section"] or heading["key"] or "EOF").upper()

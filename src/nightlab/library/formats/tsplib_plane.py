@@ -22,9 +22,14 @@ def solver_view(network: Network) -> dict[str, Any]:
     if network["matrix"] is not None:
         view["matrix"] = network["matrix"]
     elif network["kind"] != "EUC_2D" and network["count"] <= MAX_MATRIX_NODES:
-        nodes = np.arange(network["count"])
-        view["matrix"] = np.array([between(network, node, nodes) for node in nodes[:, None]])
+        view["matrix"] = all_distances(network)
     return view
+
+
+def all_distances(network: Network) -> Any:
+    """The matrix, computed a row at a time."""
+    nodes = np.arange(network["count"])
+    return np.array([between(network, node, nodes) for node in nodes[:, None]])
 
 
 def _magnified(points: Numbers) -> Numbers:

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def fingerprint(instance: Network) -> str:
     for name in ("points", "matrix", "demands", "capacity"):
         if instance.get(name) is not None:
             digest.update(np.asarray(instance[name], "<f8").tobytes())
+    for name, limit in sorted(instance.get("limits", {}).items()):
+        digest.update(name.encode() + np.asarray(limit, "<f8").tobytes())
     return digest.hexdigest()[:20]
 
 
@@ -39,4 +42,4 @@ def listed_in(table: Path, path: Path, load: Callable[[Path], Network]) -> Refer
     if row is None:
         return None
     kind = "lower bound" if "bound" in row["source"] else "best known"
-    return Reference(int(row["value"]), row["source"], row["date"], kind=kind)
+    return Reference(json.loads(row["value"]), row["source"], row["date"], kind=kind)

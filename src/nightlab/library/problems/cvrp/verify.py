@@ -4,12 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from nightlab import Reference, Score
-from nightlab.library.formats.cvrp_instance import Instance, load, public
-from nightlab.library.formats.cvrp_routes import draw, measure, read_solution, write_solution
+from nightlab.library.formats.cvrp_instance import Instance, fallback_problem, load, public
+from nightlab.library.formats.cvrp_routes import describe_solution, draw, measure, read_solution, write_solution
 from nightlab.library.formats.tsplib_distances import total
 from nightlab.library.formats.tsplib_references import listed_in
 
-__all__ = ["draw", "load", "public", "read_solution", "reference", "score", "write_solution"]
+__all__ = [
+    "describe_solution",
+    "draw",
+    "fallback_problem",
+    "load",
+    "public",
+    "read_solution",
+    "reference",
+    "score",
+    "write_solution",
+]
 
 
 def score(instance: Instance, solution: Any) -> Score:

@@ -50,8 +50,8 @@ def penalty(x, side):
 
 def honeycomb(n):
     steps = np.arange(-n, n + 1)
-    centres = (2 * APOTHEM * (steps[:, None] + steps * np.exp(1j * np.pi / 3))).ravel()
-    angles = np.full(len(centres), np.pi / 6)
+    centres = 2 * APOTHEM * (steps[:, None] * NORMALS[0] + steps * NORMALS[1]).ravel()
+    angles = np.zeros(len(centres))
     return centres[np.argsort(sides_needed(centres, angles))[:n]], angles[:n]
 
 
