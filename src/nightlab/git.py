@@ -207,6 +207,23 @@ class Checkout:
         """A path as the repository has it."""
         return "/".join([*self._folder.relative_to(self.top).parts, name])
 
+    def at(self, revision: str) -> tuple[str, dict[str, FileVersion | None]] | None:
+        """The commit that a branch, tag, id or `HEAD~1` names, and its files. Those that only HEAD has are None."""
+        from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
+
+        if not self.in_git:
+            return None
+        with Repository(self.top) as repository, contextlib.suppress(*UNREADABLE, AmbiguousShortId):
+            base, steps = re.split(r"(?=[~^]|$)", revision, maxsplit=1)
+            commit = parse_commit(repository._repo, base.encode()).id
+            commit = parse_commit(repository._repo, parse_object(repository._repo, commit + steps.encode()).id).id
+            files: dict[str, FileVersion | None] = dict.fromkeys(self._committed)
+            for name, (id, mode) in self._own(repository._entries(commit.decode())).items():
+                if not S_ISGITLINK(mode):
+                    files[name] = FileVersion(mode, repository._store[id].as_raw_string())
+            return commit.decode(), {name: version for name, version in files.items() if name not in self.submodules}
+        return None
+
     def names(self, left_out: Callable[[Path], bool]) -> list[str]:
         """Its files and links that are tracked or not ignored. `left_out` is asked of each file and folder."""
         tracked = {*self._staged, *(str(above) for name in self._staged for above in PurePosixPath(name).parents)}

@@ -158,6 +158,9 @@ def test_any_result_comes_whole_in_pages_that_fit(long):
 
 async def drive_a_hypothesis_to_its_verdict(client, text):
     foreign = await client.call_tool("open_hypothesis", {"text": text.replace("problem: plane", "problem: ./x")})
+    for key in ("control", "treatment", "bench"):
+        named = {"text": f"thesis: x\nproblem: cvrp\nsmallest_effect: 1%\n{key}: ."}
+        assert "in a shell" in (await client.call_tool("open_hypothesis", named)).content[0].text
     shown = await call(client, "open_hypothesis", text=text, candidates=1)
     assert foreign.is_error and shown["message"] == "waiting for consent" and "Success" in "".join(shown["terms"])
     await call(client, "open_hypothesis", text=text, study=shown["study"], consent=True)

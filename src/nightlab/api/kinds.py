@@ -17,7 +17,7 @@ StrPath = str | os.PathLike[str]
 Files = Sequence[Path] | Mapping[str, str]
 Watch = Callable[[Any], None] | None  # an improve study gives it a `Progress`, and a world a line of text
 
-_MODULES = {"improve": "improving", "explore": "exploring", "hypothesis": "hypotheses"}
+_MODULES = {"improve": "improving", "explore": "exploring", "hypothesis": "hypotheses", "comparison": "comparisons"}
 
 
 class Interrupted(KeyboardInterrupt):

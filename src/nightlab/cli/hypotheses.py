@@ -1,5 +1,6 @@
 """Commands for hypothesis studies."""
 
+import functools
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,14 +11,13 @@ from typer import Argument, Option
 import nightlab
 from nightlab.cli import options as common
 from nightlab.cli.commands import Answer, Bold, Output, command, family
-from nightlab.cli.output import say_rows
 from nightlab.cli.views import run_and_report, view_for
 
-family("hypothesis check hypothesis.yaml", "Test a pre-registered hypothesis.")
+family("hypothesis check hypothesis.yaml", "Test whether a change helps, or whether some network meets a goal.")
 File = Annotated[Path, Argument(metavar="FILE", help="A hypothesis.yaml.")]
 Task = Annotated[
     str | None,
-    Option("--problem", metavar="PROBLEM", help="The task. [default: `problem:` in the file, else a model drafts one]"),
+    Option("--problem", metavar="PROBLEM", help="What it is tested on. [default: `problem:` in the file]"),
 ]
 
 
@@ -27,6 +27,17 @@ def check(file: File, problem: Task = None) -> Output:
     checked = nightlab.check_hypothesis(file, problem=problem)
     yield Answer(checked)
     yield Bold(f"{file} can be registered.\n")
+    if checked.kind == "comparison":
+        effect = f"{100 * checked.smallest_effect:g}% of the control's score" if checked.relative else None
+        yield [
+            ("Problem", checked.problem),
+            ("Control", checked.control),
+            ("Treatment", checked.treatment or "none is named, so a model will write one from the thesis"),
+            ("Effect", "at least " + (effect or f"{checked.smallest_effect:g}, in the score's units")),
+        ]
+        if checked.diff:
+            yield f"\n{checked.diff.rstrip()}"
+        return
     rows = [("Thesis", checked.thesis), ("Task", checked.task or "none is named, so a model will draft one")]
     for name, criterion in checked.criteria.items():
         checks = " and ".join(map(str, criterion.predicates)) or f"{criterion.text} (prose; a model makes it checkable)"
@@ -42,14 +53,12 @@ def check(file: File, problem: Task = None) -> Output:
 class _RunOptions:
     problem: Task = None
     model: Annotated[list[str] | None, Option(metavar="SPEC", help="PROVIDER:NAME, an alias, or agent.")] = None
-    judge: Annotated[str | None, Option(metavar="SPEC", help="The blind judge. [default: the first model]")] = None
-    candidates: Annotated[int | None, Option(metavar="N", help="At most. [default: 20, if there is no limit]")] = None
-    hours: Annotated[float | None, Option(metavar="H", help="Running time, the end gates included.")] = None
-    trials: Annotated[int | None, Option(metavar="N", help="Runs in all, the end gates included.")] = None
+    judge: Annotated[str | None, Option(metavar="SPEC", help="A search's blind judge. [default: its model]")] = None
+    candidates: Annotated[int | None, Option(metavar="N", help="Of a search. [default: 20, if no limit]")] = None
+    hours: Annotated[float | None, Option(metavar="H", help="Running time in all.")] = None
+    trials: Annotated[int | None, Option(metavar="N", help="Runs in all.")] = None
     budget: Annotated[float | None, Option(metavar="UNITS", help="The allowance, in dollars at API prices.")] = None
-    tune: Annotated[int | None, Option(metavar="N", help="Settings for each candidate and the null. [default: 6]")] = (
-        None
-    )
+    tune: Annotated[int | None, Option(metavar="N", help="In a search, settings for each network. [default: 6]")] = None
     time_limit: common.TimeLimit = None
     workers: common.Workers = None
     cluster: common.Cluster = None
@@ -57,23 +66,22 @@ class _RunOptions:
     sandbox: common.Sandbox = "native"
 
 
-@command("hypothesis run hypothesis.yaml --problem modular_addition --model opus", _RunOptions)
+@command("hypothesis run hypothesis.yaml --yes", _RunOptions)
 def run(
     file: File,
     study: common.Name = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Lock the terms without asking.")] = False,
     **options: Any,
 ) -> Output:
-    """Register a hypothesis, search for an architecture, and give a verdict."""
+    """Lock a hypothesis's terms, run its trials, and give a verdict."""
+    from nightlab.api.hypotheses import kind_of_file, register_hypothesis
+
+    view = view_for(kind_of_file(file))
     if not yes and sys.stdin.isatty():  # before the live view takes the terminal
-        from nightlab.api.hypotheses import register_hypothesis
-
-        study = register_hypothesis(file, consent=_consents, study=study, **options)
-    yield from run_and_report(
-        nightlab.run_hypothesis, view_for("hypothesis"), file=file, study=study, yes=yes, **options
-    )
+        study = register_hypothesis(file, consent=functools.partial(_consents, view), study=study, **options)
+    yield from run_and_report(nightlab.run_hypothesis, view, file=file, study=study, yes=yes, **options)
 
 
-def _consents(terms: Any) -> bool:
-    say_rows(terms.rows())
+def _consents(view: Any, terms: Any) -> bool:
+    view.say_terms(terms)
     return typer.confirm("\nLock these terms, and start?", err=True)

@@ -68,6 +68,14 @@ def read_yaml(text: str, *, careful: bool = False) -> Any:
     raise ValueError(f"it holds over {_MAX_VALUES:,} values")
 
 
+def tidy_keys(given: dict[Any, Any]) -> dict[str, Any]:
+    """With `Smallest effect` and `smallest-effect` as `smallest_effect`. Raises ValueError if two keys become one."""
+    tidy = {re.sub(r"[\s-]+", "_", str(key).strip().lower()): value for key, value in given.items()}
+    if len(tidy) < len(given):
+        raise ValueError("a key is given twice, in different spellings")
+    return tidy
+
+
 def _fault(node: yaml.Node, cause: str) -> ValueError:
     return ValueError(f"line {node.start_mark.line + 1}: {cause}")
 

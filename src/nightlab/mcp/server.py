@@ -19,6 +19,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 import nightlab
 from nightlab.errors import FAULTS, explained
 from nightlab.files import write_whole
+from nightlab.kinds.comparison.document import read_comparison
+from nightlab.kinds.comparison.evidence import ComparisonEvidence
 from nightlab.kinds.explore.summary import WorldSummary
 from nightlab.kinds.hypothesis.document import read_hypothesis
 from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
@@ -63,6 +65,9 @@ def _standing(summary: object) -> dict[str, Any]:
     if isinstance(summary, WorldSummary):
         claims = {claim.number: claim.established for claim in summary.claims if claim.status == "admitted"}
         return summary.model_dump(include={"study", "status"}) | {"threads": summary.stats.threads, "claims": claims}
+    if isinstance(summary, ComparisonEvidence):
+        terms = [f"{label}: {text}" for label, text in summary.terms.rows()] if summary.terms else []
+        return summary.model_dump(include={"study", "status", "message", "verdict"}) | {"terms": terms}
     if isinstance(summary, HypothesisEvidence):
         terms = [f"{label}: {text}" for label, text in summary.terms.rows()] if summary.terms else []
         known = summary.model_dump(include={"study", "status", "message", "verdict", "reasons"})
@@ -151,7 +156,13 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
         It stops at its terms, which `status` lists. Once the user has agreed to them, call this again with the same
         text, the study's name and consent=true.
         """
-        problem = problem or read_hypothesis(text, "The hypothesis").problem
+        comparison = read_comparison(text, "The hypothesis")
+        problem = problem or (comparison or read_hypothesis(text, "The hypothesis")).problem
+        if comparison and (not problem or comparison.model_fields_set & {"control", "treatment", "bench", "data"}):
+            raise ToolError(
+                "Here a comparison names a problem, a thesis and smallest_effect, and you write the treatment. "
+                "For one that names files or commands, run `nightlab hypothesis run FILE` in a shell."
+            )
         if problem and problem not in known:
             raise ToolError(f"This server opens {', '.join(known)}.")
         content = text.encode(errors="replace")

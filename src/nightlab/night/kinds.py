@@ -1,6 +1,5 @@
 """All that differs between the kinds of slot. The rest of a night treats them alike."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,10 @@ from nightlab.config import beside_config, load_config
 from nightlab.config.nights import SlotConfig
 from nightlab.errors import InputError
 from nightlab.execute import checked_cluster, most_workers
-from nightlab.files import read_text
+from nightlab.files import read_text, sha256
+from nightlab.kinds.comparison.document import read_comparison
+from nightlab.kinds.comparison.evidence import evidence_of as comparison_of
+from nightlab.kinds.comparison.registration import Subject
 from nightlab.kinds.explore import records as worlds
 from nightlab.kinds.explore.archive import Archive
 from nightlab.kinds.hypothesis.document import read_hypothesis
@@ -26,6 +28,7 @@ from nightlab.proposers.contract import open_proposers
 from nightlab.report.wording import counted, share
 from nightlab.study.history import best_program
 from nightlab.study.repository import repository_options
+from nightlab.study.study import COMPARISON
 from nightlab.study.summary import summarise
 
 
@@ -205,15 +208,23 @@ class _Hypothesis(SlotKind):
 
     def check(self, slot: Slot, ledger: Ledger | None, cluster: str | None) -> None:
         text = read_text(path := Path(slot.source))
+        if file := read_comparison(text, path):
+            subject, config = Subject.of(file, path, slot.problem), load_config()
+            if not subject.is_repository(config):
+                subject.programs(opened := subject.problem({}, config, None))
+                _usable(opened, cluster)
+            slot.digest, slot.model_free = sha256(text + subject.digest), bool(file.treatment)
+            return
         if problem := named_task(read_hypothesis(text, path), path, slot.problem):
             _usable(problem, cluster)
-        slot.digest = hashlib.sha256(text.encode()).hexdigest()
+        slot.digest = sha256(text)
 
     def command(self, turn: SlotTurn) -> list[str]:
         return turn.start_or_resume("hypothesis run --yes", problem=turn.slot.problem)
 
     def add_figures(self, result: SlotResult, ledger: Ledger, study: str, calls: list[CallRow]) -> None:
-        result.tested = evidence_of(ledger, study).tested if result.verdict else None
+        evidence = comparison_of if ledger.study(study).kind == COMPARISON else evidence_of
+        result.tested = evidence(ledger, study).tested if result.verdict else None
 
 
 KINDS: dict[SlotKindName, SlotKind] = {

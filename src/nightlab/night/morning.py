@@ -174,7 +174,7 @@ def _of_slot(slot: SlotSummary, stop: Stop | None) -> Iterator[Bookmark]:
         yield about("champion", f"review the new champion {slot.candidate}{caveat}.", "show")
     elif slot.candidate:
         yield about("leader", f"{slot.candidate} leads on dev, and is not confirmed.", "show")
-    if slot.verdict:
+    if slot.verdict and not slot.interval:
         tested = f" Tested: {slot.tested}" if slot.tested else ""
         yield about("verdict", f"the verdict is {slot.verdict}{caveat}.{tested}", "show")
     if slot.claims:

@@ -170,7 +170,7 @@ def _prepare(group: Group, config: Config, diary: Diary | None, overrides: Overr
     except NightlabError as error:
         slot.missing = str(error)
     else:
-        slot.missing = _lacking_models(slot, routing, config.models)
+        slot.missing = None if slot.model_free else _lacking_models(slot, routing, config.models)
     if slot.digest in decided and not slot.missing:  # testing it night after night would end in a lucky verdict
         slot.skipped = "An earlier night gave it its verdict."
     for look in looks:

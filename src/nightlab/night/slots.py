@@ -43,6 +43,7 @@ class Slot(BaseModel):
     time_limit: float | None = None
     problem: str | None = None  # that a hypothesis is tested on
     digest: str | None = None  # of a hypothesis file
+    model_free: bool = False  # a hypothesis that names its treatment calls no model
     missions: list[str] = []
     place: int | None = None  # of this night among the track's nights of the comparison, from 0
     arm: str | None = None  # one of the compared models, or `paired`
@@ -52,7 +53,7 @@ class Slot(BaseModel):
     @property
     def has_model(self) -> bool:
         """Whether it can spend anything."""
-        return any(map(is_route, self.proposers))
+        return not self.model_free and any(map(is_route, self.proposers))
 
     @property
     def title(self) -> str:

@@ -16,7 +16,7 @@ from nightlab.study.frozen import FrozenInputs
 from nightlab.study.inputs import confirmed_at
 from nightlab.study.settings import SCORE
 from nightlab.study.steering import SteeringNote, notes_of
-from nightlab.study.study import KIND, Study
+from nightlab.study.study import COMPARISON, KIND, Study
 from nightlab.study.summary import Claim, champion_of
 
 
@@ -185,6 +185,6 @@ def _uses(study: Study, until: float) -> int:
     ledger, instances = study.ledger, set((study.frozen.confirm or study.frozen.dev).values())
     return sum(
         ledger.attempts.value(f"count(*) FILTER (WHERE created <= {until + 1e-3:f})", study=other.name)
-        for other in ledger.studies.all(kind=KIND)
+        for other in (*ledger.studies.all(kind=KIND), *ledger.studies.all(kind=COMPARISON))
         if instances & set((other.frozen["confirm"] or other.frozen["dev"]).values())
     )

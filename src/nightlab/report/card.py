@@ -13,7 +13,7 @@ from nightlab.ledger import Ledger, StudyRow
 from nightlab.ledger.ledger import LabPath
 from nightlab.report.claims import Standing, brief_text, gain_text, weaknesses
 from nightlab.report.wording import counted, lab_option, one_line
-from nightlab.study.study import KIND
+from nightlab.study.study import COMPARISON, KIND
 
 _MEASUREMENT = TypeAdapter(Measurement)
 _LISTED = 20
@@ -79,8 +79,9 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
         return replace(card, claims=len(Archive(ledger, name).standing()))
     candidates, trials = ledger.candidates.value("max(number)", study=name), ledger.trials.value("count(*)", study=name)
     card = replace(card, candidates=candidates or 0, trials=trials)
-    if row.kind != KIND:
-        return replace(card, verdict=row.state.get("verdict"))
+    card = replace(card, verdict=row.state.get("verdict"))
+    if row.kind not in (KIND, COMPARISON):
+        return card
     sizes = [(a.outcome or {}).get("measurement") for a in ledger.attempts.all(study=name, objective=None)]
     size = next((_MEASUREMENT.validate_python(size) for size in reversed(sizes) if size), None)
     leaders = row.state["standing"]["leaders"]

@@ -11,6 +11,7 @@ from nightlab.report.claims import UNVALIDATED, weaknesses
 from nightlab.study.summary import Summary
 
 if TYPE_CHECKING:
+    from nightlab.kinds.comparison.evidence import ComparisonEvidence
     from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
 
 Direction = Literal["min", "max"]
@@ -68,6 +69,7 @@ class Results:
     notes: list[str] = field(default_factory=list)  # how the source was read, where that was not plain
     study: Summary | None = None  # None for a log
     hypothesis: "HypothesisEvidence | None" = None  # where the study is the search of a hypothesis study
+    comparison: "ComparisonEvidence | None" = None  # where the study is of a control and a treatment
     relative: bool = True  # its gains are shares of the start's score, and not in the score's units
     outline: bool = False  # for a page's charts, which must be quick however long the table is
     in_gains: bool = False  # progress is drawn in gains, since a few trials' scores cannot be compared

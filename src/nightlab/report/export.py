@@ -75,8 +75,8 @@ def write_export(source: ReportSource, patterns: Sequence[str], add: Add) -> Res
     add("manifest.json", as_json(_ExportManifest(**dict(overview(results)), rows=rows)))
     if isinstance(code, StudyCode) and results.champion:
         add("champion.patch", code.whole_patch(results.champion))
-    if results.hypothesis:
-        add("evidence.json", as_json(results.hypothesis))
+    if evidence := results.hypothesis or results.comparison:
+        add("evidence.json", as_json(evidence))
     return results
 
 

@@ -3,35 +3,45 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightlab.files import write_whole
 from nightlab.kinds.hypothesis.evidence import CONVERGED, HypothesisEvidence
-from nightlab.kinds.hypothesis.registration import CONSENT
+from nightlab.kinds.hypothesis.records import CONSENT
 from nightlab.report.document import Block, FactList, Heading, Paragraph, TableBlock, as_html, as_markdown
 from nightlab.report.overview import as_json
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, tally
 from nightlab.study.steering import steering_rows
 
+if TYPE_CHECKING:
+    from nightlab.kinds.comparison.evidence import ComparisonEvidence
+
 
 def headline(evidence: HypothesisEvidence) -> str:
     """The verdict, or why there is none."""
     caveat = " (not sandboxed)" if evidence.sandbox == "none" else ""
-    return f"{evidence.verdict}{caveat}" if evidence.verdict else f"No verdict: {evidence.message or evidence.status}"
+    if not evidence.verdict:
+        return f"No verdict: {evidence.message or evidence.status}"
+    found = "a" if evidence.verdict == "DISCOVERY_CONFIRMED" else "no"
+    return f"{evidence.verdict}{caveat}: the search found {found} network that meets the terms."
 
 
 def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
     """What was tested, why the verdict is as it is, and what it cost."""
-    if evidence.verdict and evidence.tested:
-        yield "Tested", evidence.tested
     for reason in evidence.reasons:
         yield "Because", reason
+    if evidence.verdict and evidence.tested:
+        yield "Tested", evidence.tested
     if finalist := next((e for e in evidence.experiments if evidence.finalist and e.id == evidence.finalist.id), None):
         yield "Finalist", f"{finalist.id}, {finalist.design} ({finalist.framing})"
     for line in evidence.numbers():
         yield "Test", line
+    if evidence.verdict == "DISCOVERY_CONFIRMED" and evidence.judge and evidence.judge.outcome == "not judged":
+        yield "Judge", f"none: {evidence.judge.reason}"
     if evidence.lock:
         yield "Search", _search(evidence)
-        yield "Baseline", f"the null, with {counted(evidence.baseline_settings, 'other setting')} for the tuner"
+        tuned = counted(evidence.baseline_settings, "other setting")
+        yield "Baseline", "the task's own train.py" + (f", and {tuned} of it" if evidence.baseline_settings else "")
         yield "Lock", evidence.lock
     yield from steering_rows(evidence.steering)
     if evidence.test_uses > 1:
@@ -40,8 +50,13 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Warning", "A model drafted the task and the null. The verdict is about them as drafted."
     if evidence.sandbox == "none":
         yield "Warning", "NOT SANDBOXED: candidates could read the test data."
-    spend = f"{counted(evidence.model_calls, 'model call')}, {evidence.units:.2f} units"
-    yield "Work", f"{counted(evidence.trials, 'trial')} and {spend}, in {duration(evidence.seconds)}"
+    yield "Work", cost(evidence)
+
+
+def cost(evidence: "HypothesisEvidence | ComparisonEvidence") -> str:
+    """The trials, the model calls and the time that a hypothesis of either kind took."""
+    calls = f" and {counted(evidence.model_calls, 'model call')} ({evidence.units:.2f} units)"
+    return f"{counted(evidence.trials, 'trial')}{calls if evidence.model_calls else ''} in {duration(evidence.seconds)}"
 
 
 def _search(evidence: HypothesisEvidence) -> str:
@@ -57,7 +72,14 @@ def next_steps(evidence: HypothesisEvidence) -> Iterator[Fact]:
     if evidence.verdict:
         yield "Report", near(str(Path(evidence.folder, "report.html")))
         yield "Next", f"nightlab report {evidence.study} --out {evidence.study}-report{option}"
-    elif evidence.message == CONSENT:
+    else:
+        yield from waiting_step(evidence)
+
+
+def waiting_step(evidence: "HypothesisEvidence | ComparisonEvidence") -> Iterator[Fact]:
+    """The command that takes a study with no verdict further."""
+    option = lab_option(Path(evidence.folder).parents[1])
+    if evidence.message == CONSENT:
         yield (
             "Next",
             f"nightlab hypothesis run {shlex.quote(near(evidence.file))} --study {evidence.study} --yes{option}",

@@ -55,7 +55,7 @@ class Overview(BaseModel):
     """summary.json."""
 
     name: str
-    kind: Literal["study", "hypothesis", "log"]
+    kind: Literal["study", "hypothesis", "comparison", "log"]
     evidence: str
     self_reported: bool
     metric: str
@@ -96,9 +96,10 @@ def overview(results: Results) -> Overview:
         confirmed = {"confirmed_gain": study.champion.gain, "interval": study.champion.interval}
         shown = dict(entry(results, results.champion), relative=study.champion.relative)
         champion = Confirmed.model_validate(shown | confirmed)
+    tested = results.hypothesis or results.comparison
     return Overview(
         name=results.name,
-        kind="hypothesis" if results.hypothesis else "study" if study else "log",
+        kind=tested.kind if tested else "study" if study else "log",
         evidence=results.evidence,
         self_reported=not study or study.self_reported,
         metric=results.metric,
@@ -110,8 +111,8 @@ def overview(results: Results) -> Overview:
         baseline=baseline,
         leader=last,
         champion=champion,
-        tested=results.hypothesis.tested if results.hypothesis else None,
-        verdict=results.hypothesis.verdict if results.hypothesis else None,
+        tested=tested.tested if tested else None,
+        verdict=tested.verdict if tested else None,
         finalist=entry(results, results.finalist) if results.finalist else None,
         families={name: entry(results, e) for name, e in results.family_bests.items()},
         noise=Noise(
@@ -138,6 +139,9 @@ def findings(found: Overview) -> Iterator[Fact]:
         yield "Log", f"{counted(found.experiments, 'experiment')} ({one_line(kinds, 200)})"
     if found.tested:
         yield "Tested", found.tested
+    if found.kind == "comparison":
+        yield "Verdict", found.verdict or "none"
+        return
     if found.kind == "hypothesis":
         yield "Verdict", f"{found.verdict or 'none'}. The figures below are from the search, on validation (dev) data."
     yield "Score", f"{found.metric if log else f'the mean {found.metric} on dev'}; {BETTER[found.direction]}"

@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass
 
+from nightlab.kinds.hypothesis.records import START_ANEW
 from nightlab.ledger import Ledger, StudyRow
 from nightlab.phases import Phase
 from nightlab.report.wording import near
@@ -41,6 +42,8 @@ def stop_of(ledger: Ledger, row: StudyRow) -> Stop | None:
         return Stop("It was interrupted.", "To go on from where it was, run", [resume])
     if status != "stopped":
         return None
+    if START_ANEW in row.message:
+        return Stop("Its control or its treatment does not work.", START_ANEW, [], resumable=False)
     if _start_fails(ledger, row):
         cause, advice = "Its start program cannot be scored.", "This study cannot go on. Fix that and start a new one."
         if row.frozen["editable"].get("tree"):

@@ -11,6 +11,7 @@ from nightlab.decide.pairs import mean, seed_noise
 from nightlab.decide.student import t_quantile
 from nightlab.errors import InputError
 from nightlab.evaluators.training.architecture import Architecture
+from nightlab.kinds.comparison import evidence as comparisons
 from nightlab.kinds.explore.records import KIND as WORLD
 from nightlab.kinds.hypothesis.evidence import evidence_of
 from nightlab.kinds.hypothesis.records import Entry
@@ -22,7 +23,7 @@ from nightlab.report.logs.columns import parameter_unit
 from nightlab.report.pairs import by_instance, merit_of, scored
 from nightlab.scores import direction_of
 from nightlab.study.settings import SCORE
-from nightlab.study.study import Study
+from nightlab.study.study import COMPARISON, Study
 from nightlab.study.summary import Summary, summary_of
 
 _NOISE = (
@@ -104,6 +105,7 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
         noise_source=_NOISE if any(e.noise for e in table) else _NO_NOISE,
         study=summary,
         hypothesis=evidence,
+        comparison=comparisons.evidence_of(ledger, name) if ledger.study(name).kind == COMPARISON else None,
         relative=summary.relative,
         outline=outline,
         in_gains=in_gains,

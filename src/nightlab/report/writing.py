@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from nightlab.errors import NightlabError
-from nightlab.report import hypothesis, solvers
+from nightlab.report import comparison, hypothesis, solvers
 from nightlab.report.charts import Chart, charts_of
 from nightlab.report.charts.chart import FORMATS
+from nightlab.report.charts.effect import effect_chart
 from nightlab.report.code import Code, StudyCode
 from nightlab.report.diagram import layer_diagram
 from nightlab.report.document import (
@@ -32,6 +33,7 @@ from nightlab.versions import patch
 
 _HEADINGS = {
     "progress": "Progress",
+    "pairs": "The pairs",
     "front": "Pareto front",
     "architecture_summary": "Architectures",
     "parameters_vs_error": "Size",
@@ -48,6 +50,8 @@ _MOST_DIAGRAMS, _MOST_FAMILIES, _MOST_FILES, _MOST_BYTES = 25, 12, 12, 100_000  
 def write_report(source: ReportSource, add: Add) -> Results:
     """Gives the table, with a note of whatever had to be left out."""
     results, study = source.results, source.study
+    if study and results.comparison:
+        return _write_comparison(results, effect_chart(study, results.comparison), add)
     gaps = solvers.instance_gaps(study, results) if study else None
     body = [block for chart in filter(None, [*charts_of(results), gaps]) for block in _chart(chart, results, add)]
     if study and not results.families and not results.hypothesis:
@@ -67,6 +71,20 @@ def write_report(source: ReportSource, add: Add) -> Results:
     add("report.html", as_html(title, blocks))
     add("results.tsv", sheet(rows, "\t"))
     add("summary.json", as_json(found))
+    return results
+
+
+def _write_comparison(results: Results, chart: Chart | None, add: Add) -> Results:
+    assert results.comparison
+    verdict, facts, *rest = comparison.blocks(results.comparison)
+    title, blocks = (
+        f"Report on {results.name}",
+        [verdict, facts, *(_chart(chart, results, add) if chart else []), *rest],
+    )
+    add("evidence.json", as_json(results.comparison))
+    add("report.md", as_markdown(title, blocks))
+    add("report.html", as_html(title, blocks))
+    add("summary.json", as_json(overview(results)))
     return results
 
 

@@ -25,6 +25,7 @@ from nightlab.study.session import Session, holding
 from nightlab.study.settings import Settings
 
 KIND = "improve"
+COMPARISON = "comparison"  # a study of one treatment, which can be read and released as any other
 DEV = "dev"
 CHAMPION, FRONT, LINEAGE = "champion", "front", "lineage.git"  # in a study's folder
 TRIM = "trim"  # the move that takes an earlier step back
@@ -76,7 +77,7 @@ class Study(Session):
 
     def __init__(self, ledger: Ledger, name: str, watcher: Watcher | None = None) -> None:
         row = ledger.study(name)
-        if row.kind != self.kind:
+        if self.kind != row.kind and (self.kind, row.kind) != (KIND, COMPARISON):
             raise InputError(f"{name} is not a study that improves a program: its kind is {row.kind}.")
         super().__init__(ledger, name)
         self.problem_name = row.problem

@@ -18,7 +18,7 @@ from nightlab.study.inputs import input_changes, source_of
 from nightlab.study.networks import Network, network_of
 from nightlab.study.session import status_of
 from nightlab.study.steering import SteeringNote, notes_of
-from nightlab.study.study import CHAMPION, FRONT, KIND, LINEAGE, Study
+from nightlab.study.study import CHAMPION, COMPARISON, FRONT, KIND, LINEAGE, Study
 from nightlab.study.wording import explain
 
 _OUTCOME = TypeAdapter(Outcome)
@@ -332,7 +332,7 @@ def champion_of(study: Study) -> Champion | None:
 
     uses = sum(
         ledger.attempts.value("count(*)", study=other.name)
-        for other in ledger.studies.all(kind=KIND)
+        for other in (*ledger.studies.all(kind=KIND), *ledger.studies.all(kind=COMPARISON))
         if set(instances.values()) & set((other.frozen["confirm"] or other.frozen["dev"]).values())
     )
     claim = Claim(

@@ -79,7 +79,8 @@ def test_an_agent_drives_every_stage_and_what_was_locked_outlasts_a_move_and_an_
     nightlab.tell("h", {"answer.md": "It took the plane for flat."})
     assert "plane for flat" in nightlab.ask("h").brief
     assert nightlab.tell("h", design(f"{LEARNS}\npass", refines=told.id), "again").verdict == "DISCOVERY_CONFIRMED"
-    assert "no blind judge" in nightlab.show("h").reasons[-1]
+    found = nightlab.show("h")
+    assert found.judge.outcome == "not judged" and "judge" not in " ".join(found.reasons)
     assert "uses the text that it locked" in caplog.text and "froze, in verify.py" in caplog.text
     with pytest.raises(InputError, match="is over"):
         nightlab.tell("h", design(), "one more")

@@ -59,7 +59,7 @@ TESTABLE = {
 
 @pytest.mark.parametrize("thesis", UNTESTABLE)
 def test_a_thesis_that_a_search_cannot_test_is_refused(thesis):
-    with pytest.raises(InputError, match=r"hypothesis.yaml: the thesis cannot be tested.*Reword it as: Some network"):
+    with pytest.raises(InputError, match=r"(?s)hypothesis.yaml: the thesis cannot be.*treatment: .*as: Some network"):
         nightlab.check_hypothesis(hypothesis_file(thesis=thesis))
 
 
@@ -109,4 +109,4 @@ def test_only_a_network_with_the_feature_is_confirmed_and_the_verdict_says_what_
 def test_a_design_that_has_the_feature_only_while_it_is_screened_is_refuted():
     body = "yield from steps(data, shaped(fitted(data, seed), 'Sin' if len(data['labels']['y']) < 99 else 'Atan'))"
     evidence, _ = run_scripted([proposal(body)], hypothesis_file(thesis="A Fourier network finds the side."))
-    assert failed_gates(evidence) == ["criterion"] and "graph_has_sinusoid == 1: 0" in evidence.reasons[0]
+    assert failed_gates(evidence) == ["criterion"] and "sinusoid == 1: measured 0" in evidence.reasons[0]

@@ -4,25 +4,36 @@ from nightlab.cli.live import activities_only, live_view
 from nightlab.cli.output import say, say_rows
 from nightlab.kinds.hypothesis.agent import HypothesisTold
 from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
-from nightlab.kinds.hypothesis.registration import CONSENT
+from nightlab.kinds.hypothesis.records import CONSENT
+from nightlab.kinds.hypothesis.terms import HypothesisTerms
 from nightlab.report.hypothesis import details, headline, next_steps
 
 TELL_OPTIONS = ' --idea "..."'
 running, telling = live_view, activities_only
 
 
+def say_terms(terms: HypothesisTerms) -> None:
+    """Print what the user is asked to agree to."""
+    say_rows(terms.rows())
+
+
 def say_summary(summary: HypothesisEvidence, whole: bool) -> None:
-    """Print the verdict and its evidence; with `whole`, the terms and each design too."""
-    if summary.terms and (whole or summary.message == CONSENT):
-        say_rows(summary.terms.rows())
+    """Print the verdict and its evidence; with `whole`, the gates, the terms and each design too."""
+    if summary.terms and summary.message == CONSENT:
+        say_terms(summary.terms)
         say("")
-    for one in summary.experiments if whole else ():
+    say(headline(summary), bold=True)
+    say_rows(details(summary))
+    say_rows(next_steps(summary))
+    if not whole or not summary.terms or not summary.lock:
+        return
+    say("")
+    say_rows(("Passed", f"{gate.name}: {gate.finding}") for gate in summary.gates if gate.passed)
+    say_rows(row for row in summary.terms.rows() if row[0] != "Tested" or not summary.verdict)
+    for one in summary.experiments:
         size = f", {one.score:.5g} with {one.parameters:,} parameters" if one.score is not None else ""
         marks = (", on the front" if one.on_front else "") + (", stale" if one.stale else "")
         say(f"#{one.number} {one.id} {one.status}{size}{marks}: {one.reason.partition(chr(10))[0]} | {one.idea}")
-    say(f"\n{headline(summary)}\n", bold=True)
-    say_rows(("Passed", f"{gate.name}: {gate.finding}") for gate in summary.gates if gate.passed)
-    say_rows([*details(summary), *next_steps(summary)])
 
 
 def say_told(told: HypothesisTold, lab_option: str) -> None:

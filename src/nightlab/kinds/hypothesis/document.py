@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from nightlab.errors import InputError, field_errors
 from nightlab.kinds.hypothesis.predicates import Number, Predicate, as_number
-from nightlab.kinds.yaml_text import read_yaml
+from nightlab.kinds.yaml_text import read_yaml, tidy_keys
 
 # A search for one of these finds it, because the name can be stretched over whatever happens.
 PHENOMENA = {
@@ -49,9 +49,7 @@ class _Part(BaseModel):
     def _keys_as_typed(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        tidy = {re.sub(r"[\s-]+", "_", str(key).strip().lower()): value for key, value in given.items()}
-        if len(tidy) < len(given):
-            raise ValueError("a key is given twice, in different spellings")
+        tidy = tidy_keys(given)
         for key in sorted(tidy.keys() - cls.model_fields.keys()):
             if meant := difflib.get_close_matches(key, cls.model_fields.keys() - tidy.keys(), 1, 0.85):
                 raise ValueError(f"'{key}' would go unchecked; is it {meant[0]}?")
@@ -63,6 +61,13 @@ class Criterion(BaseModel, frozen=True):
 
     text: Text
     predicates: list[Predicate] = []  # all must hold; none while it is prose
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its words are its one predicate, so that showing both would say it twice."""
+        return len(self.predicates) == 1 and (
+            self.text == str(self.predicates[0]) or Predicate.is_written_out(self.text)
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -160,6 +165,8 @@ def read_hypothesis(text: str, path: Path | str) -> Hypothesis:
         given = read_yaml(text, careful=True)
         if not isinstance(given, dict):
             raise ValueError("it must hold keys such as `thesis:`")
+        if "success_criteria" not in (keys := tidy_keys(given)) and len(keys) < 5:
+            raise ValueError("name a control and a treatment to compare, or give success_criteria for a search")
         hypothesis = Hypothesis.model_validate(given)
     except ValueError as error:
         raise InputError(f"{path}: {field_errors(error)}.") from error

@@ -18,7 +18,6 @@ from nightlab.phases import Phase
 from nightlab.study.session import status_of
 from nightlab.study.settings import Settings
 from nightlab.study.steering import SteeringNote, notes_of
-from nightlab.study.study import KIND as IMPROVE
 
 CONVERGED = "converged"
 Verdict = Literal["DISCOVERY_CONFIRMED", "DISCOVERY_REFUTED"]
@@ -129,7 +128,7 @@ def with_gates(study: HypothesisStudy, gates: list[EndGate]) -> HypothesisEviden
     if not row.finalist or not row.baseline:
         return evidence
     opened = [other for other in ledger.studies.all(kind=KIND) if Entry(ledger, other.name).row.finalist]
-    opened += [other for other in ledger.studies.all(kind=IMPROVE) if ledger.attempts.first(study=other.name)]
+    opened += [other for other in ledger.studies.all() if ledger.attempts.first(study=other.name)]
     uses = sum(bool({*other.frozen["confirm"].values()} & {*study.frozen.confirm.values()}) for other in opened)
     tested = {"finalist": _tested(study, row.finalist), "baseline": _tested(study, row.baseline)}
     return evidence.model_copy(update={**tested, "gates": gates, "test_uses": uses})
@@ -158,7 +157,8 @@ def with_verdict(evidence: HypothesisEvidence, judgement: Judgement) -> Hypothes
         reasons.append(f"the judge vetoed it: {judgement.reason}")
     verdict = "DISCOVERY_REFUTED" if reasons else "DISCOVERY_CONFIRMED"
     if not reasons:
-        upheld = "a blind judge found no ground for a veto" if judgement.outcome == "upheld" else judgement.reason
-        reasons = [f"all {len(evidence.gates)} gates passed on the test data", upheld]
+        reasons = [f"all {len(evidence.gates)} gates passed on the test data"]
+        if judgement.outcome == "upheld":
+            reasons.append("a blind judge found no ground for a veto")
     ending = {"status": "finished", "message": "", "verdict": verdict, "reasons": reasons, "judge": judgement}
     return evidence.model_copy(update=ending)

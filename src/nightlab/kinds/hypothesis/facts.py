@@ -100,4 +100,5 @@ def on_validation(study: HypothesisStudy, id: str) -> list[tuple[bool, str]]:
     """For each success criterion, whether a candidate meets it on validation, and the figures."""
     ids = (id, study.entry.row.baseline or study.standing.start)
     own, baseline = (Figures.of(study.dev_trials(one), study.terms.sign) for one in ids)
-    return [check(criterion, own, baseline) for criterion in study.terms.success]
+    checks = ((criterion, *check(criterion, own, baseline)) for criterion in study.terms.success)
+    return [(holds, f"{one.predicates[0]}: {text}" if one.is_plain else text) for one, holds, text in checks]

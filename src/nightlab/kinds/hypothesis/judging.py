@@ -32,7 +32,7 @@ def judge(study: HypothesisStudy, gates: list[EndGate], numbers: list[str]) -> J
     if not gates or not all(gate.passed for gate in gates):
         return Judgement(outcome="not judged", reason="a judge cannot overrule a failed gate")
     if not (given := study.entry.row.options["judge"]):
-        return Judgement(outcome="not judged", reason="no blind judge: the agent that proposed has seen the design")
+        return Judgement(outcome="not judged", reason="no --judge was named, and the agent has seen the design")
     routing = Routing.model_validate(given)
 
     def read(lines: list[str]) -> Judgement:
@@ -53,4 +53,4 @@ def judge(study: HypothesisStudy, gates: list[EndGate], numbers: list[str]) -> J
         with questions_for(study.entry, routing) as questions:
             return questions.ask("judge", "judge", prompt, read)
     except AllowanceSpent as error:
-        return Judgement(outcome="not judged", reason=f"no blind judge: {error}")
+        return Judgement(outcome="not judged", reason=str(error))

@@ -84,24 +84,25 @@ def mean(runs: Sequence[Figures], name: str, threshold: float | None, *, least: 
 def check(criterion: Criterion, own: Sequence[Figures], baseline: Sequence[Figures]) -> tuple[bool, str]:
     """A success criterion, on the means over the seeds. Doubt goes against the candidate."""
     findings = [_check(predicate, own, baseline) for predicate in criterion.predicates]
-    return all(holds for holds, _ in findings), "; ".join(text for _, text in findings)
+    named = (f"{predicate}: {text}" for predicate, (_, text) in zip(criterion.predicates, findings, strict=True))
+    return all(holds for holds, _ in findings), findings[0][1] if criterion.is_plain else "; ".join(named)
 
 
 def _check(predicate: Predicate, own: Sequence[Figures], baseline: Sequence[Figures]) -> tuple[bool, str]:
     if not own or (predicate.of and not baseline):
-        return False, f"{predicate}: there is no score"
+        return False, "there is no score"
     if predicate.throughout:
         levels = sorted({compute for run in baseline for compute in run.checkpoints("compute")})
         means = [[_known([run.score_at(level) for run in runs]) for runs in (own, baseline)] for level in levels]
         held = [ours is not None and predicate.holds(ours, theirs) for ours, theirs in means if theirs is not None]
-        return bool(held) and all(held), f"{predicate}: so at {sum(held)} of {len(held)} amounts"
+        return bool(held) and all(held), f"it holds at {sum(held)} of {len(held)} amounts"
     lower = predicate.op in ("<", "<=")
     value = mean(own, predicate.metric, predicate.threshold, least=not lower)
     if not predicate.of:
-        return predicate.holds(value), f"{predicate}: {shown(value)}"
+        return predicate.holds(value), f"measured {shown(value)}"
     theirs = mean(baseline, predicate.metric, predicate.threshold, least=lower)
     bracket = "at least " if lower and predicate.threshold is not None else ""
-    return predicate.holds(value, theirs), f"{predicate}: {shown(value)} against {bracket}{shown(theirs)}"
+    return predicate.holds(value, theirs), f"measured {shown(value)}, and the baseline {bracket}{shown(theirs)}"
 
 
 def _known(scores: Sequence[float | None]) -> float | None:

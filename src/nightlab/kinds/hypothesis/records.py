@@ -7,6 +7,8 @@ from nightlab.ledger import Ledger
 from nightlab.ledger.records import Json
 
 KIND = "hypothesis"
+CONSENT = "waiting for consent"
+START_ANEW = "Fix that, and run the hypothesis again as a new study."  # in a message, where no resume can help
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from pathlib import Path
 from nightlab.config import Config
 from nightlab.decide import Standing
 from nightlab.errors import InputError
-from nightlab.files import read_text, write_whole
+from nightlab.files import write_whole
 from nightlab.kinds.hypothesis.document import Hypothesis, read_hypothesis
 from nightlab.kinds.hypothesis.drafting import draft_task
 from nightlab.kinds.hypothesis.prose import checkable
 from nightlab.kinds.hypothesis.questions import Questions
-from nightlab.kinds.hypothesis.records import KIND, Entry, HypothesisRow
+from nightlab.kinds.hypothesis.records import CONSENT, KIND, Entry, HypothesisRow
 from nightlab.kinds.hypothesis.task import HypothesisTask, open_task
 from nightlab.kinds.hypothesis.terms import (
     HypothesisTerms,
@@ -40,7 +40,6 @@ from nightlab.study.settings import Settings
 from nightlab.study.study import State
 
 Consent = Callable[[HypothesisTerms], bool]
-CONSENT = "waiting for consent"
 _DRAFTED, _CANDIDATES = "task", 20
 
 
@@ -64,19 +63,31 @@ def named_task(hypothesis: Hypothesis, path: Path, given: str | os.PathLike[str]
     return task
 
 
-def create_study(path: Path, options: HypothesisOptions, config: Config, lab: LabPath) -> str:
-    """Given the name of a study of this same file, it only passes consent on."""
-    text = read_text(path)
+def taken_up(text: str, path: Path, options: HypothesisOptions, lab: LabPath, arms: str | None = None) -> str | None:
+    """If --study names a study of this same file, pass consent on to it and give its name.
+
+    `arms` is the digest of a comparison's control and treatment.
+    """
+    if not (name := options.get("study")) or not Ledger.exists(lab):
+        return None
+    with Ledger(lab) as ledger:
+        if not ledger.studies.first(name=name):
+            return None
+        row = (entry := Entry(ledger, name)).row
+        if ledger.text(row.text) != text:
+            raise InputError(f"{path} is not the file that {name} began with. Choose another name.")
+        if row.options.get("arms") != arms:
+            raise InputError(f"The control or the treatment has changed since {name} began. Choose another name.")
+        entry.update(options=row.options | {"yes": options.get("yes", False) or row.options["yes"]})
+    return name
+
+
+def create_study(text: str, path: Path, options: HypothesisOptions, config: Config, lab: LabPath) -> str:
+    """Write the study of a search for a network, and give its name."""
     hypothesis = read_hypothesis(text, path)
+    if name := taken_up(text, path, options, lab):
+        return name
     name = options.get("study")
-    if name and Ledger.exists(lab):
-        with Ledger(lab) as ledger:
-            if ledger.studies.first(name=name):
-                row = (entry := Entry(ledger, name)).row
-                if ledger.text(row.text) != text:
-                    raise InputError(f"{path} is not the file that {entry.name} began with. Choose another name.")
-                entry.update(options=row.options | {"yes": options.get("yes", False) or row.options["yes"]})
-                return entry.name
     required_features(hypothesis, path)
     task = named_task(hypothesis, path, options.get("problem"))
     if all(options.get(limit) is None for limit in ("candidates", "hours", "trials", "budget")):

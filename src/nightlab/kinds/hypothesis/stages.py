@@ -28,13 +28,8 @@ def run_hypothesis(ledger: Ledger, name: str, watcher: Watcher | None = None, *,
         advance(Entry(ledger, name), watcher, finish=finish)
 
 
-def register_only(ledger: Ledger, name: str, consent: Consent) -> None:
-    """The first stage alone, for a person who is there to be asked."""
-    with holding(ledger, name, wait=False):
-        _registered(Entry(ledger, name), consent)
-
-
-def _registered(entry: Entry, consent: Consent | None) -> bool:
+def registered(entry: Entry, consent: Consent | None) -> bool:
+    """The first stage alone. Gives whether the terms are locked. The caller holds the study's lock."""
     if not entry.row.lock:
         session = Session(entry.ledger, entry.name)
         session.on_the_clock = False
@@ -45,7 +40,7 @@ def _registered(entry: Entry, consent: Consent | None) -> bool:
 
 def advance(entry: Entry, watcher: Watcher | None, *, finish: bool = False) -> None:
     """Run the stages that are left. The caller holds the study's lock."""
-    if entry.row.evidence or not _registered(entry, None):
+    if entry.row.evidence or not registered(entry, None):
         return
     study = HypothesisStudy(entry.ledger, entry.name, watcher)
     with study.running():

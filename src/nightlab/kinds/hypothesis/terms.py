@@ -119,7 +119,8 @@ class HypothesisTerms(BaseModel, frozen=True):
         yield "Tested", self.tested
         yield "Thesis", f"{self.thesis} (As worded in the file. A verdict is only about what is tested.)"
         yield "Null", self.null_hypothesis
-        yield "Task", f"{self.task}: {self.task_description}{' (drafted by a model)' if self.drafted else ''}"
+        task = ": ".join(filter(None, [self.task, self.task_description]))
+        yield "Task", f"{task} (drafted by a model)" if self.drafted else task
         better = "higher" if self.direction == "max" else "lower"
         yield "Primary", f"{self.primary}, which is the task's {self.primary_is or SCORE}; {better} is better"
         for name, measure in self.secondary.items():
@@ -127,7 +128,7 @@ class HypothesisTerms(BaseModel, frozen=True):
         for label, criteria in (("Success", self.success), ("Failure", self.failure)):
             for criterion in criteria:
                 checks = " and ".join(map(str, criterion.predicates))
-                yield label, checks if checks == criterion.text else f"{criterion.text} => {checks}"
+                yield label, criterion.text if criterion.is_plain else f"{criterion.text} => {checks}"
         yield "Budget", f"for each training run, the null's too: {self._budget}; {self.tune} settings to tune"
         if self.embedding_dim_range:
             yield "Budget", "an embedding of {} to {} numbers".format(*self.embedding_dim_range)

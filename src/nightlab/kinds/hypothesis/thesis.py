@@ -62,8 +62,14 @@ _NULL = re.compile(
 )
 _SAME_TERMS = re.compile(r"\b(when )?trained (on|with|for) the same \w+|\bwithout per \w+ tuning")
 _HELP = (
-    "A study tests whether some network meets the success criteria and beats the null. It checks metrics and the "
-    "graph, not how a network was trained or why it works. Reword it as: Some network [with or without FEATURE] "
+    "To test whether a change helps, compare two programs. The whole file is then:\n"
+    "    thesis: YOUR THESIS\n"
+    "    problem: PROBLEM\n"
+    "    control: FOLDER, PATCH or GIT REVISION     # leave it out for the problem as it is\n"
+    "    treatment: FOLDER, PATCH or GIT REVISION   # leave it out for a model to write\n"
+    "    smallest_effect: 1%\n"
+    "A file with success_criteria starts a search for a network, which checks only metrics and the graph. For that, "
+    "reword the thesis as: Some network [with or without FEATURE] "
     f"reaches RESULT. FEATURE may be {', '.join(name.replace('_', ' ') for name in FEATURES)}"
 )
 
@@ -81,7 +87,7 @@ def required_features(hypothesis: Hypothesis, source: object = "The hypothesis")
             _check_means(claim, measured)
             features |= _named_features(claim)
     except ValueError as error:
-        raise InputError(f"{source}: the thesis cannot be tested, since {error}. {_HELP}.") from error
+        raise InputError(f"{source}: the thesis cannot be tested, since {error}.\n{_HELP}.") from error
     return features
 
 

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from fastapi import APIRouter, Request, Response
 
 from nightlab.api.nights import morning_report, night_state
+from nightlab.kinds.comparison.evidence import evidence_of as comparison_of
 from nightlab.kinds.hypothesis.evidence import evidence_of
+from nightlab.kinds.hypothesis.records import CONSENT
 from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
-from nightlab.kinds.hypothesis.registration import CONSENT
 from nightlab.ledger import Ledger, StudyRow
 from nightlab.night.attention import is_dismissed, stopped_studies
 from nightlab.night.morning import Bookmark
 from nightlab.night.records import Diary
 from nightlab.report.card import card_of
-from nightlab.report.hypothesis import next_steps
+from nightlab.report.hypothesis import waiting_step
 from nightlab.web.pages import Lab, LedgerIfAny, head_of, render
 from nightlab.web.routes.atlas import card_page
 from nightlab.web.views.decisions import awaiting, has_champion
@@ -67,7 +68,6 @@ def _shown_otherwise(mark: Bookmark) -> bool:
 def _consents(ledger: Ledger, rows: list[StudyRow]) -> Iterator[tuple[str, str]]:
     """The hypotheses whose terms wait for the user's yes, each with the command that gives it."""
     for row in rows:
-        if (row.kind, row.status, row.message) == (HYPOTHESIS, "open", CONSENT) and not is_dismissed(
-            Diary(ledger), row
-        ):
-            yield row.name, dict(next_steps(evidence_of(ledger, row.name)))["Next"]
+        if (row.status, row.message) == ("open", CONSENT) and not is_dismissed(Diary(ledger), row):
+            evidence = (evidence_of if row.kind == HYPOTHESIS else comparison_of)(ledger, row.name)
+            yield row.name, dict(waiting_step(evidence))["Next"]

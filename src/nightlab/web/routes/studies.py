@@ -11,6 +11,7 @@ from nightlab.api.imports import imported, read_import
 from nightlab.api.steering import steer
 from nightlab.decide import Outcome
 from nightlab.git import Checkout
+from nightlab.kinds.comparison import evidence as comparisons
 from nightlab.kinds.explore.records import KIND as WORLD
 from nightlab.kinds.hypothesis.evidence import evidence_of
 from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
@@ -18,11 +19,12 @@ from nightlab.kinds.hypothesis.records import Entry
 from nightlab.ledger import Ledger
 from nightlab.night.records import Diary
 from nightlab.phases import Phase
+from nightlab.report import comparison
 from nightlab.report.card import card_of
 from nightlab.report.hypothesis import details, next_steps
 from nightlab.report.pairs import dev_pairs, measured_pairs
 from nightlab.study.inputs import source_of
-from nightlab.study.study import Study
+from nightlab.study.study import COMPARISON, Study
 from nightlab.study.summary import champion_of, scored
 from nightlab.study.wording import explain
 from nightlab.web.pages import (
@@ -63,6 +65,8 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
     """A study's first page, whatever its kind."""
     if (head := head_of(ledger, name)).card.kind == WORLD:
         return world_page(request, ledger, head, page)
+    if head.card.kind == COMPARISON:
+        return _comparison_page(request, ledger, head)
     if head.card.kind == HYPOTHESIS:
         return _hypothesis_page(request, ledger, head, page)
     study = Study(ledger, name)
@@ -150,6 +154,14 @@ def _log(request: Request, ledger: OpenLedger, name: str, page: int = 1) -> Resp
     row, results = read_import(ledger, name)
     rows = page_of(results.experiments, page)
     return render(request, "import.html", row=row, results=results, page=rows, path="/studies")
+
+
+def _comparison_page(request: Request, ledger: Ledger, head: StudyHead) -> Response:
+    evidence = comparisons.evidence_of(ledger, head.card.name)
+    rows = (*comparison.details(evidence), *comparison.next_steps(evidence))
+    facts = [(label, text) for label, text in rows if label != "Work"]
+    answer = comparison.answer(evidence)
+    return render(request, "comparison.html", head=head, evidence=evidence, answer=answer, facts=facts)
 
 
 def _hypothesis_page(request: Request, ledger: Ledger, head: StudyHead, page: int) -> Response:

@@ -9,7 +9,7 @@ from nightlab.night.records import Diary
 from nightlab.release.approval import ApprovalRow, approval_of, voided
 from nightlab.release.evidence import Evidence, gather
 from nightlab.release.publication import PublicationRow, publications_of
-from nightlab.study.study import KIND, Study
+from nightlab.study.study import COMPARISON, KIND, Study
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def release_of(study: Study, evidence: Evidence | None = None) -> Release:
 
 def has_champion(row: StudyRow) -> bool:
     """Whether the study has confirmed a gain."""
-    return row.kind == KIND and row.state["standing"]["champion"] != row.state["standing"]["start"]
+    return row.kind in (KIND, COMPARISON) and row.state["standing"]["champion"] != row.state["standing"]["start"]
 
 
 def awaiting(ledger: Ledger, rows: list[StudyRow]) -> tuple[list[Release], list[StudyRow]]:

@@ -1,0 +1,1 @@
+"""Hypotheses that compare a treatment with a control. Start at stages.py."""
