@@ -20,7 +20,7 @@ from nightlab.problem.damage import damaged
 from nightlab.problem.evaluator import Control
 from nightlab.problem.verifier import Loaded
 from nightlab.proposers.marks import read_marks
-from nightlab.sandbox import SandboxKind, gpus
+from nightlab.sandbox import SandboxKind
 from nightlab.study.create import Options
 from nightlab.study.repository import open_repository
 
@@ -77,8 +77,7 @@ def check(
 
 
 def _checked(found: Problem, time_limit: float | None, sandbox: SandboxKind) -> Check:
-    if found.needs_gpu and not gpus.available():  # before gigabytes of packages are installed for it
-        raise InputError(f"{found.name} was read, but needs an NVIDIA GPU. Check it on a machine that has one.")
+    found.require_machine(sandbox)
     metric, evaluator = found.metric, found.evaluator
     config, dev, marks = found.config, found.splits["dev"], read_marks(found.start)
     if marks.errors:

@@ -1,5 +1,6 @@
 """The Python packages and the compilers that a problem needs."""
 
+import os
 import re
 import shlex
 import shutil
@@ -9,7 +10,7 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from importlib import metadata, util
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 _DEBIAN_PACKAGES = {"cc": "gcc", "c++": "g++", "clang++": "clang", "rustc": "rustc", "cargo": "cargo"}
 _COMPILERS = {*_DEBIAN_PACKAGES, "gcc", "g++", "clang", "gfortran", "make", "cmake"}
+_UV_INSTALL = ["uv", "pip", "install", "--python", sys.executable]
+_CONSENT = "NIGHTLAB_LARGE_INSTALLS"
+# An installer's line for a package that takes gigabytes, or that brings CUDA's libraries, which do.
+_LARGE = re.compile(r"(?:Collecting |Processing .*/| \+ )((?:torch|tensorflow|nvidia|cupy)(?:[-_][a-z]\w*)*)\b", re.I)
 
 
 def is_installed(requirement: "Requirement") -> bool:
@@ -41,7 +46,16 @@ def require_extra(extra: str, problem: str) -> None:
     """Name the install command if a package of one of nightlab's extras is missing."""
     needed = requirements_of_extra(extra)
     if missing := [f"{need.name}{need.specifier}" for need in needed if not is_installed(need)]:
-        raise InputError(f"{problem} needs nightlab's extra '{extra}': pip install {shlex.join(missing)}")
+        raise InputError(f"{problem} needs nightlab's extra '{extra}': {shlex.join([*_adder(), *missing])}")
+
+
+def _adder() -> list[str]:
+    """The command that adds packages to nightlab's environment. A bare `pip` misses one that uv or pipx has made."""
+    if Path(sys.prefix, "pipx_metadata.json").exists():
+        return ["pipx", "inject", Path(sys.prefix).name]
+    if Path(sys.prefix, "uv-receipt.toml").exists():
+        return _UV_INSTALL
+    return ["pip", "install"]
 
 
 def requirements_of_image(extras: Sequence[str], own: Sequence[str]) -> list[str]:
@@ -58,25 +72,45 @@ def requirements_of_image(extras: Sequence[str], own: Sequence[str]) -> list[str
     return [*(f"{need.name}{need.specifier}" for need in needs if need.name not in named), *own]
 
 
-def packages_for(requirements: Sequence[str]) -> Path:
+def packages_for(requirements: Sequence[str], *, agreed: bool = False) -> Path:
     """A folder with these requirements in it, installed the first time that this Python is asked for them."""
     key = sha256(repr([sorted(requirements), sysconfig.get_config_var("SOABI")]))[:16]
     folder = cache_folder() / "environments" / key
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            print(f"Installing {', '.join(requirements)} into {folder}, once.", file=sys.stderr)
             shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
             pip = [sys.executable, "-m", "pip", "install"]
             if not util.find_spec("pip") and shutil.which("uv"):  # uv makes environments without pip
-                pip = ["uv", "pip", "install", "--python", sys.executable]
-            done = subprocess.run([*pip, "--target", str(partial), *requirements], capture_output=True, text=True)
+                pip = _UV_INSTALL
+            install = [*pip, "--target", str(partial), *requirements]
+            if not agreed and os.environ.get(_CONSENT, "").lower() not in ("yes", "1", "true"):
+                _ask_if_large(install, folder)
+            print(f"Installing {', '.join(requirements)} into {folder}, once.", file=sys.stderr)
+            done = subprocess.run(install, capture_output=True, text=True)
             if done.returncode:
                 cause = done.stderr.strip().rpartition("\n")[2]
                 raise NightlabError(f"problem.toml: requirements: they could not be installed: {cause}")
             partial.mkdir(exist_ok=True)
             partial.rename(folder)
     return folder
+
+
+def _ask_if_large(install: list[str], folder: Path) -> None:
+    """A dry run names what would come. pip downloads even then, so it is ended at the first large package."""
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+    with subprocess.Popen([*install, "--dry-run"], env=os.environ | {"PIP_QUIET": "0"}, **pipes) as dry_run:
+        large = next(filter(None, map(_LARGE.match, dry_run.stdout or ())), None)
+        dry_run.terminate()
+    if not large:
+        return
+    free = shutil.disk_usage(folder.parent).free / 1e9
+    need = f"This problem needs {large[1]}, which can take several GB in {folder.parent} ({free:.0f} GB are free)."
+    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        print(f"{need} Install it? [y/N]", file=sys.stderr)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return
+    raise InputError(f"{need} Nothing was installed. To allow it, set {_CONSENT}=yes and run this again.")
 
 
 def versions_in(folder: Path) -> dict[str, str]:

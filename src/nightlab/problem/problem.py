@@ -22,7 +22,7 @@ from nightlab.problem.label_guard import LabelGuard
 from nightlab.problem.program import Program
 from nightlab.problem.shared import completed
 from nightlab.problem.verifier import Assessment, Loaded, Verifier
-from nightlab.sandbox import ChannelError, Limits, Sandbox, SandboxKind, View, decode, encode, in_container
+from nightlab.sandbox import ChannelError, Limits, Sandbox, SandboxKind, View, decode, encode, gpus, in_container
 from nightlab.scores import read_direction
 
 BUILTIN = Path(__file__).parents[1] / "library" / "problems"
@@ -123,11 +123,18 @@ class Problem:
     @cached_property
     def view(self) -> View:
         """The packages and compilers that its sandboxes get. The first use may install the packages."""
-        packages = packages_for(self.config.requirements) if self.config.requirements else None
         found, missing = self._compilers
         if missing and not self.config.build_for:
             raise InputError(f"This problem is built with {how_to_get(missing[0])}")
+        packages = packages_for(self.config.requirements) if self.config.requirements else None
         return View(packages=packages, compilers=found, data=self.data.places)
+
+    def require_machine(self, sandbox: SandboxKind, cluster: str | None = None) -> None:
+        """Refuse where the start program cannot run, before any package is installed for it."""
+        if self.needs_gpu and not cluster and not gpus.available():
+            raise InputError(f"{self.name} was read, but needs an NVIDIA GPU. Use a machine that has one.")
+        if self.config.requirements and not cluster:
+            Sandbox(sandbox).close()
 
     def view_in(self, sandbox: SandboxKind) -> View:
         """A container has its packages and compilers from its image, so this machine need not have them."""

@@ -78,6 +78,7 @@ def create_study(problem: Problem, options: Options, config: Config, lab: LabPat
             proposer.check(start)
     for instance in (*dev_instances(problem, settings.probe), *problem.splits["confirm"]):
         problem.verifier.load(instance.path)  # a bad file should not wait until morning to show
+    problem.require_machine(settings.sandbox, settings.cluster)
     with Ledger(lab, create=True) as ledger:
         frozen = freeze(problem, settings.probe, settings.sandbox, ledger)
         front = {start.id: [0.0] * len(frozen.objectives)} if len(frozen.objectives) > 1 else {}

@@ -16,10 +16,11 @@ from nightlab.problem.config import MAX_TIME_LIMIT, TRAIN, Direction, InstancesC
 from nightlab.problem.problem import Problem
 from nightlab.problem.program import Program
 from nightlab.problem.verifier import Assessment
-from nightlab.sandbox import Limits
+from nightlab.sandbox import Limits, SandboxKind
 from nightlab.scores import direction_of
 
 _SETTINGS = "autoresearch.toml"
+_ON_CUDA = re.compile(r"""(\.device\(|\.to\(|device *= *)["']cuda(:\d+)?["']|\.cuda\(\)""")
 _RESULTS = (".log", ".ipynb", ".png", ".svg", ".pdf", ".html", ".lock", ".md", ".patch")
 
 
@@ -55,7 +56,7 @@ class AutoresearchProblem(PeerProblem):
         self.allowance = max(seconds, 60.0) if has_budget else 0.0
         if (data := (self.folder / os.path.expanduser(settings.data)).resolve()).is_dir():
             self.data_folders[".cache/autoresearch"] = data
-        self.needs_gpu = 'torch.device("cuda")' in self._sources[TRAIN] and "is_available" not in self._sources[TRAIN]
+        self.needs_gpu = bool(_ON_CUDA.search(self._sources[TRAIN])) and "is_available" not in self._sources[TRAIN]
         needs = read_toml(project, _PyProject).dependencies if project.exists() else []
         return ProblemConfig(
             name=self.folder.name[:100],
@@ -85,6 +86,12 @@ class AutoresearchProblem(PeerProblem):
                 f"{self.folder / _SETTINGS}."
             )
         return str(likely[0])
+
+    def require_machine(self, sandbox: SandboxKind, cluster: str | None = None) -> None:
+        super().require_machine(sandbox, cluster)
+        uses_cache = re.search(r"\.cache\W+autoresearch", self._sources["prepare.py"])
+        if self.config.requirements and uses_cache and not self.data_folders:
+            raise InputError(f"{self.name} has no data yet, and a trial has no network. Run its prepare.py first.")
 
     @property
     def limits(self) -> Limits:

@@ -30,8 +30,10 @@ class NodeTerms:
         return sha256(repr(self))[:16]
 
     def own_view(self) -> View:
-        """On a node. The first use may install the problem's packages."""
-        return replace(self.view, packages=packages_for(self.requirements)) if self.view.packages else self.view
+        """On a node. The first use may install the problem's packages, which the driver has installed already."""
+        if not self.view.packages:
+            return self.view
+        return replace(self.view, packages=packages_for(self.requirements, agreed=True))
 
     def check(self) -> None:
         """On a node. Raises a NightlabError that says why it cannot be used."""

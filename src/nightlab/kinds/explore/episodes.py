@@ -1,6 +1,5 @@
 """Threads as training data, in the conversational form that TRL reads."""
 
-import importlib.util
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from nightlab.kinds.explore.established import CHECK_PASSES, bare_check, is_unre
 from nightlab.kinds.explore.moves import ExplorerMove
 from nightlab.kinds.explore.records import ThreadRow, TurnRow
 from nightlab.kinds.explore.summary import thread_summaries
+from nightlab.problem.environment import require_extra
 from nightlab.proposers.replies import fenced
 from nightlab.study.create import items
 
@@ -89,8 +89,8 @@ def writable_formats(given: str | Sequence[str]) -> list[str]:
     formats = {ending.lower() for ending in items(given)}
     if not formats or formats - set(FORMATS):
         raise InputError(f"--format takes {' or '.join(FORMATS)}, or both.")
-    if "parquet" in formats and not importlib.util.find_spec("pyarrow"):
-        raise InputError("Parquet needs PyArrow: pip install 'nightlab[parquet]', or use --format jsonl.")
+    if "parquet" in formats:
+        require_extra("parquet", "--format parquet")
     return sorted(formats)
 
 
