@@ -1,4 +1,4 @@
-"""A small GPT, trained with AdamW. It is larger on a GPU."""
+"""A small GPT with rotary positions, trained with AdamW. It is larger on a GPU."""
 
 import time
 from collections.abc import Iterator
@@ -9,14 +9,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-HEADS = 3  # tune: 1..6
+HEADS = 2  # tune: 1..6
 LAYERS = 2  # tune: 1..4
 BATCH = 8  # tune: 2..64 log
-RATE = 0.004  # tune: 0.0005..0.02 log
+RATE = 0.006  # tune: 0.0005..0.02 log
 HEAD_WIDTH = 32
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 SCALE = 1 if DEVICE == "cpu" else 2  # of the width and the depth
+
+
+def rotated(x: Tensor) -> Tensor:
+    speeds = 1000 ** -torch.linspace(0, 1, HEAD_WIDTH // 2, device=x.device)
+    angles = torch.arange(x.shape[2], device=x.device)[:, None] * speeds
+    a, b = x.chunk(2, -1)
+    return torch.cat([a * angles.cos() - b * angles.sin(), a * angles.sin() + b * angles.cos()], -1)
 
 
 class Block(nn.Module):
@@ -30,29 +37,28 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         batch, length, width = x.shape
         q, k, v = self.qkv(self.norm(x)).view(batch, length, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
-        heads = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        heads = functional.scaled_dot_product_attention(rotated(q), rotated(k), v, is_causal=True)
         x = x + self.out(heads.transpose(1, 2).reshape(batch, length, width))
         return x + self.mlp(x)
 
 
 class Network(nn.Module):
-    def __init__(self, window: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         width = SCALE * HEADS * HEAD_WIDTH
-        self.byte = nn.Parameter(0.02 * torch.randn(256, width))
-        self.position = nn.Parameter(0.02 * torch.randn(window, width))
+        self.byte = nn.Embedding(256, width)
         self.blocks = nn.Sequential(*(Block(width) for _ in range(SCALE * LAYERS)))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 256))
 
     def forward(self, text: Tensor) -> Tensor:
-        return self.head(self.blocks(functional.embedding(text.long(), self.byte) + self.position))
+        return self.head(self.blocks(self.byte(text.long())))
 
 
 def train(data: dict[str, Any], seed: int, time_limit: float) -> Iterator[tuple[nn.Module, Tensor]]:
     began = time.monotonic()
     window = data["inputs"]["text"].shape[1]
     text, following = data["inputs"]["text"].reshape(-1), data["labels"]["next"].reshape(-1)
-    network = Network(window).to(DEVICE)
+    network = Network().to(DEVICE)
     print(f"device: {DEVICE}, {torch.get_num_threads()} CPU threads; {len(text):,} bytes in windows of {window}")
     optimiser = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.99), weight_decay=0.1)
     rng = np.random.default_rng(seed)
