@@ -18,6 +18,7 @@ def test_a_hypothesis_gets_one_verdict_and_is_not_tested_again():
         assert (report.status, slot.units) == ("finished", sum(call.units for call in rows("calls")))
         assert slot.verdict == nightlab.show(slot.study).verdict
         assert f"the verdict is {slot.verdict}" in markdown(report)
+        assert slot.tested == nightlab.show(slot.study).tested and f"Tested: {slot.tested[:40]}" in markdown(report)
         assert nights.run_night().status == "no_work"
         hypothesis_file(seeds=[1, 2, 3])
         assert nights.plan_night().slots[0].skipped is None

@@ -2,13 +2,16 @@ from unittest import mock
 
 import pytest
 
+import nightlab
 from nightlab.api.imports import import_log
 from nightlab.api.nights import mark
 from nightlab.ledger.ledger import lab_folder
 from nightlab.web import server
 from nightlab.web.app import create_app
 from tests.support import explorer
+from tests.support.model_server import Answer
 from tests.support.mornings import (
+    FIELD,
     HEADER,
     MARKUP,
     SECRET,
@@ -17,9 +20,11 @@ from tests.support.mornings import (
     copy_here,
     dashboard,
     made_once,
+    quick_problem,
     visitor,
 )
-from tests.support.toy import reply
+from tests.support.pages import LONG_WORD
+from tests.support.toy import VERIFY, configure, reply, serving, solver, toy_problem
 
 
 def _lab():
@@ -71,3 +76,27 @@ def url(_server):
 def client(url):
     with visitor(url) as client:
         yield client
+
+
+def _second_lab():
+    """`agent` has two champions, a near miss (#3) and a duplicate (#4). `denied` and `crash` have stopped."""
+    configure("in_flight = 1", "tune = 0")
+    problem = quick_problem(VERIFY + FIELD)
+    nightlab.run(problem, study="agent", model="agent", workers=1)
+    for effort in (1.2, 1.6, 1.59, 1.6):
+        nightlab.tell("agent", {"solver.py": solver(f"return {effort}")}, f"effort {effort} {LONG_WORD}")
+    with serving([Answer("MODEL-WORDS", status=401)]):
+        nightlab.run(problem, study="denied", model="openai:m", workers=1)
+    broken = toy_problem(solver("return {}['missing']"), folder="broken", sizes={"dev": (1, 2)})
+    with pytest.raises(nightlab.NightlabError):
+        nightlab.run(broken, study="crash", model="agent", workers=1)
+
+
+@pytest.fixture(scope="session")
+def _second(tmp_path_factory):
+    return made_once(tmp_path_factory, _second_lab)
+
+
+@pytest.fixture
+def second_lab(_second):
+    copy_here(_second)

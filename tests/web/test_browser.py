@@ -1,24 +1,31 @@
 """In real Chromium, which must be on PATH."""
 
+import contextlib
 import os
 import re
 import shlex
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlparse
 
 import pytest
 
+import nightlab
 from nightlab.api import atlas, nights
 from nightlab.ledger import Ledger
 from tests.support.mornings import MARKUP, SECRET, files_in, git, sql
+from tests.support.pages import LONG_WORD
 from tests.support.toy import cli, start_cli
 
 pytestmark = pytest.mark.browser
 OURS = ("http://127.0.0.1:", "file://")
+LOCKED_OR_GONE = re.compile("status of 403|ERR_CONNECTION|ERR_EMPTY_RESPONSE")
 PATIENCE = 120_000  # ms
 PAGES = ["/", "/studies", "/nights", "/atlas", "/?arc_problem=cvrp-budgeted-routing", "/imports/results", "/studies/w"]
 PAGES += [f"/studies/s{part}" for part in ("", "/candidates", "/candidates/4", "/pairs", "/solutions", "/calls")]
-PAGES += ["/studies/s/calls/5", "/studies/s/release"]
+PAGES += ["/studies/s/calls/5", "/studies/s/release", "/plan", "/studies/w/threads/1"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +47,10 @@ def page(browser):
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on(
+            "console",
+            lambda line: line.type == "error" and not LOCKED_OR_GONE.search(line.text) and faults.append(line.text),
+        )
         page.on("request", lambda request: request.url.startswith(OURS) or faults.append(request.url))
         yield page
     assert not faults
@@ -119,26 +129,101 @@ def test_pausing_marking_and_choosing_a_mission(lab, url, page):
     assert [mission.enabled for mission in atlas.list_missions()] == [True, False]
 
 
-def test_a_running_study_updates_in_place(lab, url, page):
-    sql("UPDATE studies SET status = 'running' WHERE name = 's'")
-    with Ledger() as ledger, ledger.lock("s"):
-        page.goto(f"{url}/studies/s")
-        assert "running" in page.inner_text("h1")
-        page.get_by_role("link", name="Model calls").focus()
-        sql("UPDATE studies SET status = 'finished'")
-        page.locator("h1", has_text="finished").wait_for()
-    assert page.evaluate("document.activeElement.innerText") == "Model calls"
+@contextlib.contextmanager
+def own_server(port=0):
+    """Gives its link."""
+    with start_cli("dashboard", "--port", port) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+def test_a_page_follows_its_study_and_leaves_alone_what_the_reader_is_doing(second_lab, url, page):
+    sql("UPDATE studies SET status = 'interrupted' WHERE name = 'agent'")
+    page.goto(f"{url}/studies/agent")
+    page.get_by_text("All that it changed").click()  # it was open
+    page.get_by_label("Note to the proposer").fill("half a")
+    for status in ("running", "stopped"):  # a notice goes, and another comes
+        with Ledger() as ledger, ledger.lock("agent"):
+            sql("UPDATE studies SET status = ?, elapsed = elapsed + 3600 WHERE name = 'agent'", status)
+            page.locator("h1", has_text=status).wait_for()
+        assert page.locator("#stop").count() == (status == "stopped")
+    assert "2 h" in page.inner_text(".tiles") and not page.locator(".diff").is_visible()
+    page.keyboard.type(" note")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert "half a note" in page.inner_text("#note-1") and "- half a note" in nightlab.ask("agent").brief
+
+
+def test_a_page_says_since_when_it_is_stale_and_a_restart_leaves_a_way_on(second_lab, page):
+    nightlab.approve("agent")
+    with own_server() as link:
+        page.goto(link)
+        page.get_by_role("link", name="Review agent").click()
+        page.get_by_role("button", name="Revoke").wait_for()
+    page.locator("#stale p:visible", has_text=re.compile(r"Not updated since .*\d\d:\d\d.* not answer")).wait_for()
+    with own_server(urlparse(link).port) as link:
+        page.locator("#stale p:visible", has_text="has been restarted").wait_for()
+        page.get_by_role("button", name="Revoke").click()
+        page.get_by_text("Nothing was changed").wait_for()
+        page.reload()  # it does not send the form again
+        page.get_by_text("This dashboard needs its link").wait_for()
+        page.context.new_page().goto(link)
+        page.reload()
+        assert sql("SELECT revoked FROM approvals") == [(0,)]
+        with page.expect_navigation():
+            page.get_by_role("button", name="Revoke").click()
+        page.get_by_role("button", name="Approve").wait_for()
+        assert sql("SELECT revoked FROM approvals") == [(1,)]
+        page.context.close()
+
+
+def test_another_local_server_is_sent_nothing_of_the_secret(lab, url, page):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.path} {self.headers}")
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+
+    heard, home = [], urlparse(page.url).path.split("/")[1]
+    with ThreadingHTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        for path in ("/", "/atlas", "/~0123456789abcdef/"):
+            page.goto(f"{url}/studies")
+            page.evaluate("address => { location = address }", f"http://127.0.0.1:{other.server_port}{path}")
+            page.wait_for_url(f"http://127.0.0.1:{other.server_port}{path}")
+            assert page.evaluate("document.cookie + JSON.stringify(localStorage)") == "{}"
+        other.shutdown()
+    assert len(heard) >= 3 and not any(secret in each for each in heard for secret in (SECRET, home, "Cookie"))
+    page.goto(f"{url}/?arc_problem=cvrp-budgeted-routing")  # a plain address still works
+    assert "Vehicle routing" in page.inner_text("h1")
+
+
+def fits(page, url, addresses):
+    """Gives each page's text. No page is wider than a phone, and no table hides a column."""
+    page.set_viewport_size({"width": 360, "height": 700})
+    for address in addresses:
+        page.goto(url + address)
+        page.wait_for_function("() => !document.querySelector('.chart:not([data-drawn])')")
+        page.evaluate("document.querySelectorAll('details').forEach((each) => { each.open = true })")
+        edges = "[...document.querySelectorAll('html, main *:not(svg *)')].map((e) => e.getBoundingClientRect().right)"
+        assert max(page.evaluate(edges)) <= 360 >= page.evaluate("document.documentElement.scrollWidth"), address
+        yield page.inner_text("main")
 
 
 def test_pages_fit_a_narrow_window_and_show_markup_as_text(lab, url, page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    texts = []
-    for address in PAGES:
-        page.goto(url + address)
-        page.wait_for_function("() => !document.querySelector('.chart:not([data-drawn])')")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
-        texts.append(page.inner_text("main"))
-    assert sum(MARKUP in text for text in texts) >= 5
+    assert sum(MARKUP in text for text in fits(page, url, PAGES)) >= 5
+
+
+def test_one_long_word_widens_no_page(second_lab, url, page):
+    nightlab.mark("agent", None, LONG_WORD), nightlab.mark("agent", 3, LONG_WORD), nightlab.steer("agent", LONG_WORD)
+    sql("UPDATE studies SET message = ?1, problem = ?1", LONG_WORD), sql("UPDATE calls SET route = ?", LONG_WORD)
+    sql("UPDATE trials SET notes = ?", LONG_WORD), sql("UPDATE candidates SET proposer = ?", LONG_WORD)
+    addresses = ["/", "/studies", "/studies/denied/calls", "/studies/denied/calls/1"]
+    addresses += [f"/studies/agent{part}" for part in ("", "/candidates", "/candidates/3")]
+    assert all(LONG_WORD[:30] in text for text in fits(page, url, addresses))
 
 
 def test_a_chart_has_its_links_without_javascript(lab, url, browser):

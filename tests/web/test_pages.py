@@ -19,6 +19,7 @@ from nightlab.study.study import Study
 from nightlab.web.server import listen
 from tests.support.hypotheses import proposal, run_scripted
 from tests.support.mornings import MARKUP, every_page, files_in, sql
+from tests.support.pages import read
 from tests.support.toy import wait_until
 
 CONFIRMED = re.compile(r'class="[^"]*\bgood\b|>confirmed<|Confirmed gain:')
@@ -215,11 +216,18 @@ def test_a_chart_links_to_each_candidate_and_follows_the_study(lab, client):
 
 
 def test_a_hypothesis_shows_its_verdict_gates_and_candidates(client):
-    run_scripted([proposal(name=f"Sundial {MARKUP}"), {"veto": True, "reason": MARKUP}])
+    def judge():
+        tiles.append(read(client, "/studies/h", ".tiles"))
+        return json.dumps({"veto": True, "reason": MARKUP})
+
+    tiles = []
+    run_scripted([proposal(name=f"Sundial {MARKUP}"), judge])
+    assert "End gates Running" in tiles[0] and "Not run" not in tiles[0]
     pages = every_page(client)
     page = pages["/studies/h"].text
     assert ">Refuted<" in page and ">vetoed<" in page and page.count(">passed<") == 6 and not CONFIRMED.search(page)
     assert page.count(html.escape(MARKUP)) == 3 and "<img src=x" not in page
+    assert "calls/2" in pages["/studies/h/calls?role=judge"].text and "only veto it" in pages["/studies/h/calls/2"].text
     assert "shaped(fitted" in pages["/studies/h/candidates/1"].text
     assert ">discovery refuted<" in pages["/studies"].text
     assert client.get("/studies/h/release").status_code == 404
@@ -235,3 +243,4 @@ def test_a_hypothesis_that_waits_for_consent_says_how_to_give_it(client):
     run_scripted([], yes=False)
     page = every_page(client)["/studies/h"].text
     assert "not yet locked" in page and "--study h --yes" in page
+    assert "--study h --yes" in read(client, "/", "#consent-h")

@@ -64,6 +64,27 @@ def test_the_secret_moves_from_a_browsers_address_into_a_cookie_for_that_port(ur
     assert get(f"{url}/atlas?token={SECRET}").status_code == 200  # a script needs no cookies
 
 
+def test_a_browsers_cookie_is_for_a_path_that_only_the_link_gives_away(lab, url):
+    answer = get(f"{url}/studies?token={SECRET}", headers=BROWSER | {"Sec-Fetch-Dest": "document"})
+    home = re.fullmatch(f"{url}(/~[0-9a-f]{{16}})/studies", answer.headers["location"])[1]
+    assert f"Path={home}/;" in answer.headers["set-cookie"] and home[2:] not in SECRET
+    assert get(f"{url}{home}/").status_code == 403 and home not in get(url).text
+    for page in ("/", "/studies/s", "/studies/s/progress.svg", "/studies/s/candidates/3"):
+        text = get(url + home + page, cookies={"nightlab": SECRET}).text
+        links = re.findall('(?:href|src|action)="(/[^"]*)', text)
+        assert links and all(link.startswith(f"{home}/") for link in links), page
+
+
+def test_a_form_from_before_a_restart_leads_back_to_its_page(lab, client, url):
+    approve("s")
+    for sender in (client, httpx.Client(base_url=url, trust_env=False)):  # with the new link's cookie, and without
+        headers = {"Referer": f"{url}/~0123456789abcdef/studies/s/release"}
+        answer = sender.post("/studies/s/revoke", data={"token": "old"}, headers=headers)
+        assert answer.status_code == 403 and 'id="back" href="/studies/s/release"' in answer.text
+    sender.close()
+    assert sql("SELECT revoked FROM approvals") == [(0,)]
+
+
 def test_open_keeps_the_secret_off_the_command_line_and_from_other_users(monkeypatch):
     Path("browser").write_text('#!/bin/sh\necho "$@" > partial && mv partial arguments\n')
     Path("browser").chmod(0o755)
