@@ -39,6 +39,6 @@ def test_a_worlds_judge_has_its_calls_and_its_word_on_the_pages(lab, client, mon
     assert explorer.reviewed("w", "The second tells odd from even", explorer.PARITY).reviewed
     assert "The second tells odd from even" in read(client, "/studies/w", "#claim-2 > div > span")
     assert "not reviewed" in read(client, "/studies/w", "#claim-1")
-    (row,) = soup(client, "/studies/w/calls?role=judge").select("tbody tr")
+    (row,) = soup(client, "/studies/w/calls").select("tbody tr")
     call = read(client, f"/studies/w/{row.a['href']}")
     assert "You are a sceptical referee" in call and "GENERAL: yes" in call

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nightlab.decide import Measurement
+from nightlab.ledger import Ledger
 from nightlab.proposers.contract import is_outside
 from nightlab.report.claims import (
     START,
@@ -17,6 +18,7 @@ from nightlab.report.claims import (
     versus_text,
     warnings,
 )
+from nightlab.report.stops import stop_of
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, share, tally
 from nightlab.study.networks import Network
 from nightlab.study.steering import steering_rows
@@ -197,6 +199,11 @@ def _next_commands(summary: Summary) -> list[str]:
     problem = shlex.quote(f"./{near(source)}" if near(source) != source else source)
     if summary.status == "running":
         return []
+    if summary.status == "stopped" and not summary.candidates:
+        with Ledger(summary.lab) as ledger:
+            stop = stop_of(ledger, ledger.study(summary.study))
+        if stop and not stop.resumable:
+            return stop.commands
     if summary.status != "finished":
         verb = "ask" if summary.status == "open" and is_outside(summary.proposers) else "resume"
         untested = summary.leader and not summary.probe and summary.leader.id != (summary.champion or summary.start).id
