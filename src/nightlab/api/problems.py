@@ -17,9 +17,10 @@ from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Assessment, Problem, open_problem
 from nightlab.problem.config import MAX_TIME_LIMIT, SPLITS
 from nightlab.problem.data import Data, Report
+from nightlab.problem.environment import install_command
 from nightlab.problem.instances import split_files
 from nightlab.problem.problem import problem_names
-from nightlab.problem.scaffold import new_problem
+from nightlab.problem.scaffold import new_problem, vacant
 from nightlab.problem.verifier import Loaded
 from nightlab.report.charts.chart import FORMATS, solution_chart
 from nightlab.sandbox import SandboxKind
@@ -34,6 +35,13 @@ class Listed(BaseModel):
     time_limit: float
     instances: dict[str, int]
     folder: str
+
+
+class Written(Listed):
+    """A problem that `new` has written."""
+
+    notes: list[str] = []  # how the user's table or text was read and split
+    needs: str | None = None  # the command that installs what it lacks here
 
 
 class Verified(BaseModel):
@@ -81,19 +89,40 @@ def new(
     folder: StrPath,
     source: StrPath | None = None,
     *,
+    target: str | None = None,
     describe: str | None = None,
     model: str | None = None,
     lab: LabPath = None,
     sandbox: SandboxKind = "native",
-) -> Listed:
-    """Write a problem folder: a small example, a copy of `source`, or a model's draft of what you describe."""
-    if describe is None:
-        if model:
-            raise InputError("--model drafts a problem from a description; give one with --describe.")
-        return as_listed(new_problem(Path(folder), source))
-    if source:
+) -> Written:
+    """Write a problem folder: a small example, or a model's draft of what you describe, or one from `source`.
+
+    That is a problem to copy, a CSV file whose `target` column is to be predicted, or a text for a language model.
+    """
+    from nightlab.library.corpus import corpus_problem
+    from nightlab.library.tables.folder import table_problem  # these import NumPy
+    from nightlab.library.tables.sheet import NOT_CSV
+
+    if describe is not None and source:
         raise InputError("Give either --from or --describe, not both.")
-    return as_listed(draft_problem(Path(folder), describe, [model] if model else [], load_config(), lab, sandbox))
+    if describe is None and model:
+        raise InputError("--model drafts a problem from a description; give one with --describe.")
+    file, notes = Path(os.path.expanduser(source or "")), list[str]()
+    is_path = bool(source) and source not in problem_names()
+    if is_path and file.name != "problem.toml" and file.is_file():
+        place = vacant(Path(folder))
+        is_table = target is not None or file.suffix.lower() in (".csv", ".tsv", *NOT_CSV)
+        made = table_problem(place.name[:100], file, target) if is_table else corpus_problem(place.name[:100], file)
+        problem, notes = made.write(place), made.notes
+    elif target is not None or (is_path and file.suffix and not file.exists()):
+        cause = f"{source}: no such file." if is_path and not file.exists() else "--target is for a table."
+        raise InputError(f"{cause} Give --from TABLE.csv --target COLUMN, --from CORPUS.txt or --from PROBLEM.")
+    elif describe is None:
+        problem = new_problem(Path(folder), source)
+    else:
+        problem = draft_problem(Path(folder), describe, [model] if model else [], load_config(), lab, sandbox)
+    needs = install_command(problem.config.extra) if problem.config.extra else None
+    return Written(**as_listed(problem).model_dump(), notes=notes, needs=needs)
 
 
 def solve(

@@ -36,20 +36,29 @@ def problems() -> Output:
 @command("new my_routing --from cvrp")
 def new(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write.")],
-    source: Annotated[str | None, Option("--from", metavar="PROBLEM", help="[default: a small knapsack]")] = None,
+    source: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="SOURCE",
+            help="A problem, a CSV file or a text. [default: a knapsack]",
+        ),
+    ] = None,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column of the CSV file to predict.")] = None,
     describe: Annotated[str | None, Option(metavar="TEXT", help="Have a model draft it from these words.")] = None,
     model: Annotated[str | None, Option(metavar="SPEC", help="The model for --describe.")] = None,
     sandbox: common.Sandbox = "native",
     lab: common.Lab = None,
 ) -> Output:
     """Start a problem folder of your own."""
-    problem = nightlab.new(folder, source, describe=describe, model=model, lab=lab, sandbox=sandbox)
+    problem = nightlab.new(folder, source, target=target, describe=describe, model=model, lab=lab, sandbox=sandbox)
     yield Answer(problem)
     path = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
     yield f"Wrote {folder}: {', '.join(sorted(file.name for file in folder.iterdir()))}."
+    yield from problem.notes
     if describe:
         yield Bold("A model wrote this draft. Read verify.py first: a gain is only as true as its rules.")
-    yield [("Next", f"nightlab check {path}"), ("Next", f"nightlab run {path}")]
+    yield [("Next", step) for step in (problem.needs, f"nightlab check {path}", f"nightlab run {path}") if step]
 
 
 @command("check ./my_problem")

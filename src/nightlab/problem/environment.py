@@ -42,11 +42,16 @@ def requirements_of_extra(extra: str) -> list["Requirement"]:
     return [need for need in wanted if need.marker and need.marker.evaluate({"extra": extra})]
 
 
+def install_command(extra: str) -> str | None:
+    """For the packages of one of nightlab's extras that are missing, if any are."""
+    missing = [f"{need.name}{need.specifier}" for need in requirements_of_extra(extra) if not is_installed(need)]
+    return shlex.join([*_adder(), *missing]) if missing else None
+
+
 def require_extra(extra: str, problem: str) -> None:
     """Name the install command if a package of one of nightlab's extras is missing."""
-    needed = requirements_of_extra(extra)
-    if missing := [f"{need.name}{need.specifier}" for need in needed if not is_installed(need)]:
-        raise InputError(f"{problem} needs nightlab's extra '{extra}': {shlex.join([*_adder(), *missing])}")
+    if command := install_command(extra):
+        raise InputError(f"{problem} needs nightlab's extra '{extra}': {command}")
 
 
 def _adder() -> list[str]:

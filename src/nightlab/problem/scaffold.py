@@ -1,16 +1,36 @@
-"""Start a new problem folder from the example or from another problem."""
+"""Start a new problem folder: from the example, from another problem, or from files that were made for it."""
 
 import json
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from nightlab.errors import InputError
-from nightlab.files import read_text
+from nightlab.files import read_text, write_whole
 from nightlab.problem.problem import Problem
 
 EXAMPLE = Path(__file__).parent / "example"
+
+
+class NewFolder(NamedTuple):
+    """The files of a problem that was made from the user's data, and what to tell them about it."""
+
+    files: Mapping[str, str | bytes]
+    notes: list[str]
+
+    def write(self, folder: Path) -> Problem:
+        """Into a folder that is `vacant`."""
+        for name, content in self.files.items():
+            write_whole(folder / name, content.encode() if isinstance(content, str) else content)
+        return Problem(folder)
+
+
+def toml_text(text: str) -> str:
+    """A TOML string."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def vacant(folder: Path) -> Path:
@@ -30,6 +50,6 @@ def new_problem(folder: Path, source: str | os.PathLike[str] | None = None) -> P
     ignore = shutil.ignore_patterns("__pycache__", ".*", "lab", "champion")
     shutil.copytree(original.folder, target, ignore=ignore, dirs_exist_ok=True, copy_function=shutil.copyfile)
     config = target / "problem.toml"
-    name = f"name = {json.dumps(target.name, ensure_ascii=False)}"
+    name = f"name = {toml_text(target.name)}"
     config.write_text(re.sub(r"(?m)^\s*name\s*=.*$", lambda _: name, read_text(config), count=1), "utf-8")
     return Problem(target)

@@ -113,7 +113,7 @@ def describe(problem: Problem, probe: list[str], sandbox: SandboxKind) -> Frozen
 def inputs_of(problem: Problem) -> dict[str, str]:
     """Each limit's value and each file's SHA-256."""
     # Without defaults, so that a field which a later release adds is no change.
-    no_limits = {"name", "description", "instances", "editable", "include", "data", "baselines", "extra"}
+    no_limits = {"name", "description", "score", "instances", "editable", "include", "data", "baselines", "extra"}
     limits = problem.config.model_dump(exclude_defaults=True, exclude=no_limits)
     inputs = {f"problem.toml: {field}": str(value) for field, value in limits.items()}
     inputs |= {METRIC: problem.metric} if problem.metric else {}
