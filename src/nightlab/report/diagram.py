@@ -11,10 +11,11 @@ MOST_LAYERS = 2000
 _ROW, _LANE, _TOP, _MOST_LANES = 20, 13, 84, 24
 _KINDS = {
     "input": ("#3c4043", "Input"),
-    "linear": ("#1a66c2", "MatMul Gemm Einsum"),
+    "linear": ("#1a66c2", "MatMul Gemm Einsum LinearClassifier LinearRegressor"),
     "convolution": ("#e07b00", "Conv ConvTranspose MaxPool AveragePool GlobalAveragePool"),
     "softmax, attention": ("#8e44ad", "Softmax LogSoftmax Attention"),
     "recurrent, lookup": ("#a0522d", "LSTM GRU RNN Loop Scan Gather"),
+    "trees": ("#7a8b00", "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor"),
     "norm": (
         "#00969e",
         "LayerNormalization BatchNormalization GroupNormalization InstanceNormalization RMSNormalization",

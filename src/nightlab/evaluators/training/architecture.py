@@ -26,7 +26,7 @@ class Architecture(BaseModel, frozen=True):
     parameters: int  # every number that the graph stores
     flops: int  # for one example; a multiply-add counts twice
     operators: dict[str, int]  # how often each kind occurs
-    family: str  # transformer, convolutional, hybrid, recurrent or dense
+    family: str  # transformer, convolutional, hybrid, recurrent, trees or dense
     fingerprint: str  # equal for graphs that differ only in names, sizes, depth and activations
 
 

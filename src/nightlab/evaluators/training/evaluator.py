@@ -21,6 +21,7 @@ from nightlab.evaluators.training.supervisor import PROBE_ROWS, Regime
 from nightlab.evaluators.training.validation import LEAST_SECONDS, Validation
 from nightlab.files import write_whole
 from nightlab.problem.config import TRAIN, TrainingConfig
+from nightlab.problem.environment import install_command
 from nightlab.problem.evaluator import VALIDATION, Evaluator, Series, StopLine, TrialTask
 from nightlab.problem.verifier import MAX_SOLUTION_FILE, Assessment, Loaded, Verifier
 from nightlab.sandbox import ChannelError, Job, Run, decode, pack
@@ -122,6 +123,11 @@ class TrainingEvaluator(Evaluator):
         )
         if self.training.likelihood:
             contract += f" {' and '.join(self.training.likelihood)} must be logits, with the classes on the last axis."
+        if self.training.family == "any" and not install_command("trees"):
+            contract += (
+                " In place of a network it may give a fitted scikit-learn model, such as a forest or boosting. "
+                "Its features are the inputs, each flattened, side by side; a classifier's output is log-probabilities."
+            )
         if self.training.causal:
             contract += (
                 " Where labels are later parts of an input, as in next-token prediction, the network must be causal: "

@@ -1,13 +1,14 @@
 """A graph's layers, size and cost, in the fields of `Architecture`."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from onnx import NodeProto
 
-from . import operators
+from . import classical, operators
 from .graph import Graph
 
 _INCIDENTAL = operators.ACTIVATIONS | (operators.NORMS - {"Softmax"}) | {"IsNaN", "Where", "Pad", "Neg"}
@@ -29,6 +30,9 @@ def describe(graph: Graph) -> dict[str, Any]:
         if not _only_rearranges(graph, node):
             shape = graph.values[result].shape
             cost = operators.flops(node, [graph.values[name].shape for name in values], shape)
+            if node.domain == classical.DOMAIN:
+                cost = classical.flops(node, math.prod(shape[:1]), graph.values[result].size)
+                values = [result]  # its numbers are its own
             name = ".".join(node.name.strip("/").split("/")[:-1])[-80:]
             layers.append(_layer(node.op_type, name, sources, shape, counter.new(values), cost))
             sources = [len(layers) - 1]
@@ -61,6 +65,7 @@ class _Counter:
         self._graph = graph
         self._seen: set[str] = set()
         self._scalars: set[object] = set()
+        self._nodes: set[str] = set()
         self.total = 0
 
     def new(self, names: Iterable[str]) -> int:
@@ -70,6 +75,9 @@ class _Counter:
                 continue
             self._seen.add(name)
             node, value = graph.maker.get(name), graph.values[name]
+            if node and graph.result(node) not in self._nodes:  # it may have several results
+                self._nodes.add(graph.result(node))
+                self.total += classical.stored(node)
             # A shape, read as numbers, is one more way to store them.
             if node and node.op_type not in (*operators.MEASURES, "ConstantOfShape"):
                 pending += operators.operands(node)[0]
@@ -93,6 +101,7 @@ def _family(layers: list[dict[str, Any]]) -> str:
         "transformer": any(weighs(layers[source]) for layer in products for source in layer["sources"]),
         "convolutional": bool(kinds & operators.CONVOLUTIONS),
         "recurrent": bool(kinds & operators.RECURRENT),
+        "trees": bool(kinds & classical.TREES),
     }
     names = [name for name, present in found.items() if present]
     return "hybrid" if len(names) > 1 else names[0] if names else "dense"

@@ -11,9 +11,10 @@ from google.protobuf.message import DecodeError
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
-from . import Refused, operators
+from . import Refused, classical, operators
 
 MAX_NODES = 20_000
+_KNOWN = dict.fromkeys(("", "ai.onnx"), operators.KNOWN | {"Constant"}) | {classical.DOMAIN: classical.KNOWN}
 Arrays = Mapping[str, Any]
 _ERRORS = (
     *(error for error in vars(state).values() if isinstance(error, type) and issubclass(error, Exception)),
@@ -65,7 +66,9 @@ def read(content: bytes) -> ModelProto:
             raise Refused("the graph has functions or sparse tensors; export a plain one")
         for place in reversed(range(len(graph.node))):
             node = graph.node[place]
-            if node.domain not in ("", "ai.onnx") or node.op_type not in (*operators.KNOWN, "Constant"):
+            if node.op_type == "ZipMap" or classical.holds_text(node):
+                raise Refused("the graph's classes must be numbers, and its probabilities an array: use zipmap=False")
+            if node.op_type not in _KNOWN.get(node.domain, ()):
                 raise Refused(f"the operator {node.op_type[:60]} is not allowed: its cost cannot be counted")
             if node.op_type == "Constant":
                 graph.initializer.append(_stored(node))

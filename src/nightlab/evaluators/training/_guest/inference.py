@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, numpy_helper
 
-from . import Refused
+from . import Refused, classical
 from .causality import cuts_within_budget, require_causal
 from .describe import describe
 from .graph import Graph, GraphRunner, read
@@ -31,12 +31,17 @@ def _examine(task: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         raise Refused("each output must have the batch as its first axis")
     _require_room(task, graph)
     if task["tokens"]:
+        if others := [node.op_type for node in graph.nodes if node.domain == classical.DOMAIN]:
+            raise Refused(f"not a transformer: it has a {others[0]}")
         from .tokens import require_transformer
 
         require_transformer(graph, task["tokens"], task["inputs"][task["tokens"][0]][0].size)
     architecture = describe(graph)
-    if any(describe(Graph(model, task["inputs"], names))["flops"] != architecture["flops"] for model in models[:-1]):
-        raise Refused("the network's graph changed during training")
+    has_trees = not classical.TREES.isdisjoint(architecture["operators"])  # which grow as they learn
+    for model in models[:-1]:
+        more = describe(Graph(model, task["inputs"], names))["flops"] - architecture["flops"]
+        if more > 0 or (more and not has_trees):
+            raise Refused("the network's graph changed during training")
 
     rows = len(next(iter(task["inputs"].values())))
     for network, model in zip(task["networks"], models, strict=True):
@@ -88,12 +93,18 @@ def _cleaned(outputs: dict[str, Any]) -> dict[str, Any]:
 
 def _redrawn(model: ModelProto, rng: np.random.Generator) -> ModelProto:
     """The same graph, with each tensor of real numbers drawn anew from its own mean, spread and range."""
+
+    def drawn(values: Any) -> Any:
+        values = values.copy()
+        if values.dtype.kind == "f" and (known := values[np.isfinite(values)].astype(float)).size > 1:
+            anew = rng.normal(known.mean(), known.std(), known.size)
+            values[np.isfinite(values)] = anew.clip(known.min(), known.max())
+        return values
+
     copy = ModelProto()
     copy.CopyFrom(model)
     for tensor in copy.graph.initializer:
-        values = numpy_helper.to_array(tensor).copy()
-        if values.dtype.kind == "f" and (known := values[np.isfinite(values)].astype(float)).size > 1:
-            drawn = rng.normal(known.mean(), known.std(), known.size)
-            values[np.isfinite(values)] = drawn.clip(known.min(), known.max())
-            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+        tensor.CopyFrom(numpy_helper.from_array(drawn(numpy_helper.to_array(tensor)), tensor.name))
+    for node in copy.graph.node:
+        classical.redraw(node, drawn)
     return copy

@@ -4,6 +4,7 @@ The script shares this process and could change all of it. So the driver keeps t
 what it was told before the deadline.
 """
 
+import copy
 import hashlib
 import importlib
 import math
@@ -16,6 +17,7 @@ import numpy as np
 from nightlab_outside import call
 
 from . import Refused
+from .scikit import Estimator
 from .sending import send
 
 _REPORTS, _PASSES = 100, 3
@@ -56,6 +58,8 @@ class _Training:
         return [np.frombuffer(self._file(kept), np.uint8) for kept in self._kept]
 
     def _file(self, network: Any) -> bytes:
+        if isinstance(network, Estimator):
+            return network.export()
         return network if isinstance(network, bytes) else self._torch.export(network, self._probe, self._names)
 
     def _follow(self, steps: Iterator[object]) -> Any:
@@ -112,9 +116,11 @@ class _Training:
     def _frozen(self, network: Any) -> Any:
         if self._is_module(network):
             return self._torch.frozen(network)
+        if hasattr(network, "get_params") and hasattr(network, "predict"):
+            return Estimator(copy.deepcopy(network), self._probe, self._data["labels"])
         network = network.SerializeToString() if hasattr(network, "SerializeToString") else network
         if not isinstance(network, bytes):
-            raise Refused(f"train() gave a {type(network).__name__}, not a torch.nn.Module or ONNX")
+            raise Refused(f"train() gave a {type(network).__name__}, not a torch.nn.Module, scikit-learn model or ONNX")
         return network
 
     def _is_module(self, network: object) -> bool:
@@ -136,7 +142,8 @@ class _Training:
         if isinstance(network := self._frozen(network), bytes):
             promise["sha256"] = hashlib.sha256(network).hexdigest()
         else:
-            outputs = self._torch.outputs(network, self._probe, self._names)
+            is_torch = not isinstance(network, Estimator)
+            outputs = self._torch.outputs(network, self._probe, self._names) if is_torch else network.outputs()
             promise["probe"] = {name: values.ravel()[: self._terms["probe_size"]] for name, values in outputs.items()}
         self._kept.append(network)
         return bool(call(promise))
