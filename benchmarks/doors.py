@@ -89,7 +89,7 @@ FEATURES = (
 
 
 def prepare(size: Size) -> None:
-    """The studies `s` (finished), `open` (an agent's, which remembers it) and `repo`, a night, a world, and users' files."""
+    """The studies `s` (finished), `open` (an agent's, which remembers `s`) and `repo`; a night, a world and files."""
     draws = random.Random(size.candidates)
 
     def answer(_: object) -> str:
