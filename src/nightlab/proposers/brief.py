@@ -56,6 +56,7 @@ class Task:
     contract: str
     included: Mapping[str, str]
     new_files: Sequence[str]  # globs
+    device: str | None = None  # such as "an NVIDIA GPU", where the problem can use one and the machine is known
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ def _profile(shown: Shown) -> str:
 def _problem(task: Task) -> list[str]:
     config, better = task.config, {"min": "lower", "max": "higher"}
     cores = "one core" if config.threads == 1 else f"{config.threads} cores"
-    gpu = ", a GPU if the machine has one," * config.gpu
+    gpu = f", {task.device or 'a GPU if the machine has one'}," if config.gpu else ""
     timed = "The score is the seconds from its start to its exit, if its answer is right. " * (
         config.objective == "time"
     )

@@ -122,7 +122,7 @@ class TrainingEvaluator(Evaluator):
             "survives re-drawn weights or shuffled labels is ruled out as hard-wired. Python can import PyTorch."
         )
         if self.training.likelihood:
-            contract += f" {' and '.join(self.training.likelihood)} must be logits, with the classes on the last axis."
+            contract += f" For {', '.join(self.training.likelihood)} it returns logits, with the classes last."
         if self.training.family == "any" and not install_command("trees"):
             contract += (
                 " In place of a network it may give a fitted scikit-learn model, such as a forest or boosting. "
