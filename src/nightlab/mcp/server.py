@@ -33,7 +33,8 @@ from nightlab.proposers.tools import Toolbox, shortened
 from nightlab.study.summary import Summary
 
 _INSTRUCTIONS = (
-    "nightlab improves a program, and you propose the changes. Open a study once with open_study. Then repeat: "
+    "nightlab improves a program, and you propose the changes. Open a study once with open_study; for a repository, "
+    "with `nightlab run REPO --bench COMMAND --test COMMAND --model agent` in a shell. Then repeat: "
     "ask for the brief, make one change, and tell. list_files, search, read, edit, run and try_on_dev work on the "
     "working copy that ask lays out, which they take as `copy`. To explore a world, use open_world in place of "
     "open_study, and tell one move at a time. To test a hypothesis, use open_hypothesis. Work from the brief and these "
@@ -129,7 +130,8 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
         if problem not in known:
             raise ToolError(
                 f"This server opens {', '.join(known)}. "
-                "For a folder, run `nightlab run FOLDER --model agent` in a shell, and ask for that study."
+                "For a folder, run `nightlab run FOLDER --model agent` in a shell, with `--bench COMMAND` if it is a "
+                "repository, and ask for that study."
             )
         limits: dict[str, Any] = {"candidates": candidates, "time_limit": time_limit}
         start = "champion" if from_champion else None
