@@ -31,9 +31,6 @@ _EVALUATORS = {
     "solver": "nightlab.evaluators.solver:SolverEvaluator",
     "training": "nightlab.evaluators.training.evaluator:TrainingEvaluator",
     "command": "nightlab.evaluators.command.evaluator:CommandEvaluator",
-    "openevolve": "nightlab.evaluators.peers.openevolve:OpenEvolveEvaluator",
-    "shinka": "nightlab.evaluators.peers.shinka:ShinkaEvaluator",
-    "autoresearch": "nightlab.evaluators.peers.autoresearch:AutoresearchEvaluator",
 }
 
 _BUILT_IN: dict[Group, dict[str, str]] = {

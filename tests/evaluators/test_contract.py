@@ -60,7 +60,8 @@ CASES = {
     "command": (repository_task, True, "1 / 0"),
     "example": (lambda: "example", False, solver("1 / 0")),
 }
-NONSENSE = [None, "text", [], {}, [[["a"]]], {"metrics": 1, "notes": 2}, {"metrics": {}, "notes": {}}, float("nan")]
+ADAPTED = {"openevolve", "shinka", "autoresearch"}  # other tools' folders, for `command`
+NONSENSE = [None, "text", [], {}, [[["a"]]], {"status": 0, "stdout": 2}, {"metrics": {}}, float("nan")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -70,7 +71,7 @@ def _plugin(tmp_path_factory):
 
 
 def test_every_registered_evaluator_has_a_case():
-    assert set(registry.names("evaluators")) == set(CASES)
+    assert set(registry.names("evaluators")) == set(CASES) - ADAPTED
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -78,7 +79,8 @@ def test_an_evaluator_keeps_the_contract(name):
     make, self_reported, crashing = CASES[name]
     problem = open_problem(make())
     evaluator, path = problem.evaluator, problem.splits["dev"][0].path
-    assert type(evaluator) is registry.load("evaluators", name) and Evaluator in type(evaluator).__mro__
+    registered = registry.load("evaluators", "command" if name in ADAPTED else name)
+    assert {registered, Evaluator} <= {*type(evaluator).__mro__}
     assert evaluator.self_reported is self_reported
     assert evaluator.contract.strip() in problem.contract_in("native")
     assert evaluator.recognise(Path.cwd()) is None

@@ -142,3 +142,20 @@ def test_the_peers_own_examples_pass_check(task, metric, tool, shared):
 def test_autoresearch_is_read_up_to_its_need_for_a_gpu(shared):
     with pytest.raises(InputError, match="was read, but needs an NVIDIA GPU"):
         nightlab.check(shared / "data" / "peer_tasks" / "autoresearch")
+
+
+@pytest.mark.parametrize(
+    ("study", "file", "text", "scores"),
+    [
+        ("guess", "initial_program.py", "# EVOLVE-BLOCK-START\nVALUE = 4.0\n# EVOLVE-BLOCK-END\n", (1, 2, 4)),
+        ("tiny", "train.py", "print('val_loss: 2.0')\n", (4, 3, 2)),
+    ],
+)
+def test_a_study_that_the_first_release_left_open_goes_on(study, file, text, scores):
+    """That release made the zip: an OpenEvolve and an autoresearch folder, each with a champion. Never edit it."""
+    shutil.unpack_archive(Path(__file__).with_name("peers-format-1.zip"), ".")
+    assert nightlab.show(study).champion.score == scores[1]
+    nightlab.resume(study)
+    assert tell(study, file, text).score == scores[2]
+    summary = nightlab.finish(study)
+    assert (summary.start.score, summary.champion.score, summary.self_reported) == (scores[0], scores[2], True)

@@ -13,8 +13,9 @@ import pytest
 import nightlab
 from nightlab import InputError, NightlabError
 from nightlab.config import load_config
-from nightlab.evaluators.command.evaluator import count_lines, run_tests, status_and_output
-from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, metric_values, trick_in
+from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, trick_in
+from nightlab.evaluators.command.output import metric_in
+from nightlab.evaluators.command.repository import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.shell import split_build
 from nightlab.files import sha256
 from nightlab.problem.program import id_of
@@ -353,9 +354,15 @@ def test_only_steps_that_build_leave_the_clock(command, build, rest):
     assert split_build(command) == (build, rest)
 
 
-@pytest.mark.parametrize("text", ["n: 1.2", "n=1.2", "METRIC n=1.2", '{"a": 3, "n": 12e-1}', "mean=7 n = 1.2 s"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("n: 1.2", "n=1.2", "METRIC n=1.2", '{"a": 3, "n": 12e-1}', "mean=7 n = 1.2 s", '{"n":"1.2"}', "n=5\rn=1.2,3"),
+        *("n: \x1b[1;32m1.2\x1b[0m", "n: 1.2\nval/n: 3\nmean_n: 4", "METRIC n=1.2\nMETRIC mean n=3", "n: 1.2\nn: info"),
+    ],
+)
 def test_a_metric_is_read_in_each_form(text):
-    assert metric_values("n", text) == [1.2]
+    assert metric_in("n", {"stdout": text, "stderr": "n: 9"}) == 1.2
 
 
 @pytest.mark.parametrize(

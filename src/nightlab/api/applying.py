@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from nightlab.errors import InputError, NightlabError
-from nightlab.evaluators.command.evaluator import RepositoryProblem
+from nightlab.evaluators.command.repository import RepositoryProblem
 from nightlab.git import Checkout, Repository
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from nightlab.errors import InputError
-from nightlab.evaluators.command.evaluator import SPEC, config_of
+from nightlab.evaluators.command.repository import SPEC, config_of
 from nightlab.evaluators.command.shell import named_paths
 from nightlab.evaluators.command.workspace import RepositorySpec
 from nightlab.files import sha256

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nightlab.errors import InputError
-from nightlab.evaluators.command.evaluator import CommandEvaluator
+from nightlab.evaluators.command.repository import GatedEvaluator
 from nightlab.evaluators.command.shell import split_build
 from nightlab.execute import Result, Trial
 from nightlab.files import read_text
@@ -89,7 +89,7 @@ class ToolRuns:
         runner, evaluator = self._trials.runner, self._trials.problem.evaluator
         limit = max(runner.time_limit, _COMMAND_SECONDS)
         seconds = max(min(limit, self._budget.search_deadline - self._study.elapsed()), 1.0)
-        if isinstance(evaluator, CommandEvaluator):
+        if isinstance(evaluator, GatedEvaluator):
             return evaluator.shell(program, command, seconds, files)
         if failed := runner.build(program).failed:
             return failed

@@ -7,17 +7,17 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from nightlab.evaluators.command.output import NUMBER, metric_pattern, plain
 from nightlab.problem import Program
 from nightlab.problem.tree import SOURCES
 
-_NUMBER = r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _UNIT = r"(?:[mnuµμ]?s(?:ec(?:ond)?s?)?|(?:milli|micro|nano)seconds?|min(?:utes?)?|[\w ]{1,12}/ ?s(?:ec)?|ns/\w+)\b"
 _UNIT += r"(?![:=])"  # or it names what follows
 _CLOCK_WORD = (
     r"(?:(?:run|wall|cpu)?time|elapsed|took|seconds?|secs?|duration|latency|throughput|speed|wall|per_s\w*|[mnu]s)"
 )
 _TIMES = re.compile(
-    rf"(?<![\w.]){_NUMBER} ?{_UNIT}|(?<![a-z]){_CLOCK_WORD}(?:[_ ]\(?[mnu]?s\)?)?[\"']?[ \t:=]*{_NUMBER}(?: ?{_UNIT})?",
+    rf"(?<![\w.]){NUMBER} ?{_UNIT}|(?<![a-z]){_CLOCK_WORD}(?:[_ ]\(?[mnu]?s\)?)?[\"']?[ \t:=]*{NUMBER}(?: ?{_UNIT})?",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[-+]?\w(?:[\w.]*\w)?|[^\w\s=_*|-]")
@@ -48,18 +48,10 @@ _COMMENT = re.compile(r"^\s*(?:#(?![\[!]|\s*(?:define|if|include))|//).*", re.MU
 _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}", re.MULTILINE | re.DOTALL)
 
 
-def _metric_pattern(metric: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w.-]){re.escape(metric)}[\"']?[ \t]*[:=][ \t]*({_NUMBER}|[-+]?(?i:nan|inf))")
-
-
-def metric_values(metric: str, output: str) -> list[float]:
-    """Each value that is printed as `NAME: 1.2`, `NAME=1.2`, `METRIC NAME=1.2` or in JSON."""
-    return [float(text.replace(",", "")) for text in _metric_pattern(metric).findall(output)]
-
-
 def _words(output: str, metric: str | None) -> list[str]:
     """Without the metric and any times, which are meant to change."""
-    return _WORD.findall(_TIMES.sub(" TIME ", _metric_pattern(metric).sub(" METRIC ", output) if metric else output))
+    output = plain(output)
+    return _WORD.findall(_TIMES.sub(" TIME ", metric_pattern(metric).sub(" METRIC ", output) if metric else output))
 
 
 class ExpectedOutput(BaseModel, frozen=True):

@@ -12,8 +12,9 @@ from typing import Any
 
 from nightlab.config import RepositoryConfig
 from nightlab.errors import InputError
-from nightlab.evaluators.command import evaluator
-from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, lines_run, metric_values
+from nightlab.evaluators.command import repository
+from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, lines_run
+from nightlab.evaluators.command.output import metric_in
 from nightlab.evaluators.command.protection import editable_of, held_data_of
 from nightlab.evaluators.command.shell import named_paths, scripts_text, words
 from nightlab.evaluators.command.toolchain import find_toolchain, toolchain_of_image
@@ -66,8 +67,8 @@ def survey_repository(
     notices = spec.notices
     if spec.test:
         _say(f"running `{spec.test}`")
-        runs = _repeated(lambda _: evaluator.run_tests(workspace, workspace.start), "--test", spec)
-        found["tests"] = tests = ExpectedTests.of([*map(evaluator.status_and_output, runs)])
+        runs = _repeated(lambda _: repository.run_tests(workspace, workspace.start), "--test", spec)
+        found["tests"] = tests = ExpectedTests.of([*map(repository.status_and_output, runs)])
         found["test_limit"] = _limit_for(runs) + 60
         if not tests.can_be_a_gate:
             raise InputError(_fails("--test", max(runs, key=lambda run: abs(run.solution["status"])), spec))
@@ -133,10 +134,9 @@ def _benchmark(workspace: Workspace, command: str, option: str, seconds: float |
     attempt = functools.partial(workspace.run_as_a_trial, workspace.start, command, seconds or BUILD_SECONDS)
     runs = _repeated(lambda number: attempt(held_out=held_out, crowded=number == 1), option, workspace.spec)
     for run in runs:
-        status, output = evaluator.status_and_output(run)
-        if status:
+        if run.solution["status"]:
             raise InputError(_fails(option, run, workspace.spec))
-        if metric and not metric_values(metric, output):
+        if metric and metric_in(metric, run.solution) is None:
             raise InputError(f"{option} prints no `{metric}: NUMBER` or `{metric}=NUMBER`. It ends:\n{run.output}")
     return runs
 
@@ -191,7 +191,7 @@ def _prove_reach(workspace: Workspace, output: ExpectedOutput, seconds: float) -
 
 def _lines_always_run(workspace: Workspace) -> dict[str, int]:
     """Less those under a condition, which may be about the time. A loop with a condition may make fewer turns too."""
-    runs = [evaluator.count_lines(workspace, workspace.start) for _ in range(2)]
+    runs = [repository.count_lines(workspace, workspace.start) for _ in range(2)]
     first, second = ({} if run.failure else lines_run(run.solution["stderr"]) for run in runs)
     for script in workspace.spec.scripts:
         try:
@@ -210,10 +210,10 @@ def _lines_always_run(workspace: Workspace) -> dict[str, int]:
 def _write(spec: RepositorySpec, lab: Path) -> Path:
     text = spec.model_dump_json()
     folder = lab / "repositories" / f"{spec.root.name}-{sha256(text)[:10]}"
-    for name, command in ((evaluator.DEV, spec.bench), (evaluator.CONFIRM, spec.confirm_bench)):
+    for name, command in ((repository.DEV, spec.bench), (repository.CONFIRM, spec.confirm_bench)):
         if command:
-            write_whole(folder / name, json.dumps({"command": command, "held_out": name != evaluator.DEV}).encode())
-    write_whole(folder / evaluator.SPEC, text.encode())
+            write_whole(folder / name, json.dumps({"command": command, "held_out": name != repository.DEV}).encode())
+    write_whole(folder / repository.SPEC, text.encode())
     return folder
 
 

@@ -19,7 +19,7 @@ from nightlab.sandbox.view import fixed_variables
 _TOOLS = ("python", "python3", "cc", "c++", "gcc", "g++", "clang", "make", "cmake", "cargo", "rustc", "go", "node")
 _PARTS = ("bin", "lib", "lib64", "libexec", "include")  # of the folder that a tool is installed in
 _OF_AN_ENVIRONMENT = ("share", "pyvenv.cfg", "*-conda-linux-gnu")
-_SYSTEM = ("/usr/share", "/usr/local/bin", "/etc/java*", "/etc/ssl/openssl.cnf", "/etc/mime.types")
+_SYSTEM = ("/usr/share", "/usr/local/bin", "/etc/java*", "/etc/R", "/etc/ssl/openssl.cnf", "/etc/mime.types")
 _PASSED = re.compile(
     r"(C|CXX|CPP|LD|RUST|F)FLAGS|CC|CXX|FC|AR|CPATH|(LD_)?LIBRARY_PATH|PKG_CONFIG_PATH|CMAKE_PREFIX_PATH|VIRTUAL_ENV"
     r"|CONDA_PREFIX|JAVA_HOME|NODE_PATH|RUSTUP_TOOLCHAIN|GOFLAGS|CGO_ENABLED|PYTHONPATH|TZ|\w+_NUM_THREADS"

@@ -20,6 +20,7 @@ from pydantic import BaseModel
 from nightlab.errors import SandboxError
 from nightlab.evaluators.command.archives import ARCHIVE, LayerLine, in_sandbox, parts_without, write_archive
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests
+from nightlab.evaluators.command.output import checked
 from nightlab.evaluators.command.shell import split_build
 from nightlab.evaluators.command.toolchain import Toolchain, packages_of
 from nightlab.failures import FailureKind
@@ -326,14 +327,6 @@ def _proved_workspace(spec: bytes, lab: Path, inventory: tuple[tuple[str, str], 
     require_the_same(dict(workspace._inventory), dict(inventory))
     workspace.require_the_start_to_run()
     return workspace
-
-
-def checked(run: Run) -> Run:
-    """A command could have written to the mailbox, in which its result comes back."""
-    match run.solution:
-        case {"status": int(), "stdout": str(), "stderr": str()}:
-            return run
-    return run if run.failure else replace(run, failure="it gave no result", failure_kind=FailureKind.MALFORMED)
 
 
 def _first_error(result: Mapping[str, str]) -> str:

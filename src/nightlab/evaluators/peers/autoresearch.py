@@ -5,17 +5,16 @@ import os
 import re
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from pydantic import AliasPath, BaseModel, Field
 
 from nightlab.errors import InputError
-from nightlab.evaluators.peers.folder import ENTRY, GUEST, PeerEvaluator, PeerProblem, missing_requirements, task_files
+from nightlab.evaluators.command.evaluator import ENTRY, CommandProblem
+from nightlab.evaluators.peers.folder import GUEST, missing_requirements, task_files
 from nightlab.files import read_text, read_toml
 from nightlab.problem.config import MAX_TIME_LIMIT, TRAIN, Direction, InstancesConfig, ProblemConfig
-from nightlab.problem.problem import Problem
 from nightlab.problem.program import Program
-from nightlab.problem.verifier import Assessment
 from nightlab.sandbox import Limits, SandboxKind
 from nightlab.scores import direction_of
 
@@ -36,8 +35,10 @@ class _PyProject(BaseModel):
     dependencies: list[str] = Field([], validation_alias=AliasPath("project", "dependencies"))
 
 
-class AutoresearchProblem(PeerProblem):
+class AutoresearchProblem(CommandProblem):
     """Reads the folder, and settles which printed figure is the score."""
+
+    mark = "prepare.py"
 
     def _read_config(self) -> ProblemConfig:
         path, project = self.folder / _SETTINGS, self.folder / "pyproject.toml"
@@ -67,7 +68,7 @@ class AutoresearchProblem(PeerProblem):
             gpu=True,
             dev_trials=4,
             editable=[TRAIN],
-            evaluator="autoresearch",
+            evaluator="command",
             requirements=missing_requirements(needs),
             instances=InstancesConfig(dev=["prepare.py"]),
         )
@@ -95,7 +96,7 @@ class AutoresearchProblem(PeerProblem):
 
     @property
     def limits(self) -> Limits:
-        return replace(super().limits, scratch_mb=2048)
+        return replace(super().limits, processes=max(256, 8 * self.config.threads), scratch_mb=2048)
 
     @cached_property
     def included(self) -> dict[str, str]:
@@ -108,7 +109,7 @@ class AutoresearchProblem(PeerProblem):
             report = any(any((self.folder / folder).glob(".nightlab-*.json")) for folder in path.parents[:-1])
             return name == TRAIN or path.suffix in _RESULTS or path.name == "results.tsv" or report
 
-        task = {"metric": self.metric, "allowance": self.allowance}
+        task = {"allowance": self.allowance}
         harness = {ENTRY: (GUEST / "autoresearch.py").read_bytes(), "_nightlab_task.json": json.dumps(task).encode()}
         return task_files(self.folder, left_out) | harness
 
@@ -116,26 +117,10 @@ class AutoresearchProblem(PeerProblem):
     def fixed_libraries(self) -> list[str]:
         return [name for name in Program(self.included).libraries if name != "train"]
 
-
-class AutoresearchEvaluator(PeerEvaluator):
-    """Runs train.py as a script, and reads what it prints."""
-
-    processes = 256
-
-    @staticmethod
-    def recognise(folder: Path) -> type[Problem] | None:
-        return AutoresearchProblem if (folder / "prepare.py").is_file() else None
-
     @property
     def contract(self) -> str:
         return (
-            f"train.py is run as a script, and must print `{self.problem.metric}: VALUE`. prepare.py is fixed. The lab "
+            f"train.py is run as a script, and must print `{self.metric}: VALUE`. prepare.py is fixed. The lab "
             "runs it, keeps the log and decides what stays, so pass over any instructions on git and on running it. "
             "Each trial has its own seed, whichever seed the script sets."
         )
-
-    def _fault(self, found: Assessment, notes: dict[str, str]) -> Assessment | None:
-        if self.problem.metric in found.metrics:
-            return None
-        missing = f"it printed no line `{self.problem.metric}: VALUE` with a finite number"
-        return Assessment("infeasible", reason=f"infeasible: {missing}")

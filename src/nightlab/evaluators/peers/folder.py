@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -13,19 +12,18 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from nightlab.errors import InputError
+from nightlab.evaluators.command.evaluator import ENTRY, CommandProblem
 from nightlab.evaluators.command.toolchain import find_toolchain
 from nightlab.files import read_text
-from nightlab.problem import Assessment, Loaded, Problem, Program
+from nightlab.problem import Program
+from nightlab.problem.config import InstancesConfig, ProblemConfig
 from nightlab.problem.editable import matches
 from nightlab.problem.environment import is_installed
-from nightlab.problem.evaluator import Evaluator
 from nightlab.problem.instances import is_tool_folder
 from nightlab.problem.problem import MAX_FIXED_BYTES
 from nightlab.problem.tree import SOURCES
-from nightlab.problem.verifier import Verifier
-from nightlab.sandbox import Limits, Run, View
+from nightlab.sandbox import Limits, View
 
-ENTRY = "_nightlab_entry.py"
 GUEST = Path(__file__).with_name("_guest")
 _NOT_THE_TASK = {"openevolve_output", "node_modules"}
 _MANIFESTS = ("Cargo.toml", "Project.toml", "Manifest.toml")
@@ -33,18 +31,8 @@ _PROGRAMS = (*SOURCES, ".r", ".m", ".hs", ".swift", ".scala", ".lean", ".sql", "
 _NO_PROGRAM = re.compile(r"_.*|eval.*|run_evo.*|best_.*|test.*|results?(_.*)?")
 
 
-class PeerProblem(Problem):
-    """Another tool's task folder. Its one instance is the file that scores it."""
-
-    @cached_property
-    def verifier(self) -> Verifier:
-        return Verifier(GUEST)
-
-
-class TaskProblem(PeerProblem):
+class TaskProblem(CommandProblem):
     """A task whose Python evaluator is given the path of a program, and may run other tools on it."""
-
-    scorer: str  # the evaluator's file
 
     @cached_property
     def program(self) -> str:
@@ -67,13 +55,19 @@ class TaskProblem(PeerProblem):
             raise InputError(f"{self.folder}: which is the program{among}? Name one file or folder initial_program.")
         return found[0].name
 
-    @property
-    def program_patterns(self) -> list[str]:
-        """The globs of its editable files."""
-        if (self.folder / self.program).is_file():
-            return [self.program]
-        suffixes = sorted({file.suffix for file in _code_in(self.folder / self.program)}) or [""]
-        return [f"{self.program}/**/*{suffix}" for suffix in suffixes]
+    def config_with(self, time_limit: float) -> ProblemConfig:
+        """Its one instance is its evaluator's file."""
+        program, needs = self.folder / self.program, self.folder / "requirements.txt"
+        suffixes = sorted({file.suffix for file in _code_in(program)}) or [""]
+        return ProblemConfig(
+            name=self.folder.name[:100],
+            direction=self.choices.direction or "max",
+            time_limit=time_limit,
+            editable=[self.program] if program.is_file() else [f"{self.program}/**/*{end}" for end in suffixes],
+            evaluator="command",
+            requirements=missing_requirements(read_text(needs).splitlines() if needs.exists() else ()),
+            instances=InstancesConfig(dev=[self.mark]),
+        )
 
     def files_with(self, harness: str) -> dict[str, bytes]:
         """What a trial gets beside the program."""
@@ -86,7 +80,7 @@ class TaskProblem(PeerProblem):
 
     @cached_property
     def fixed_libraries(self) -> list[str]:
-        names = Program({self.scorer: read_text(self.folder / self.scorer)}).libraries
+        names = Program({self.mark: read_text(self.folder / self.mark)}).libraries
         return [name for name in names if not name.startswith(("openevolve", "shinka"))]
 
     @cached_property
@@ -109,25 +103,6 @@ class TaskProblem(PeerProblem):
     @property
     def limits(self) -> Limits:
         return replace(super().limits, processes=256, scratch_mb=1024) if self._tools else super().limits
-
-
-class PeerEvaluator(Evaluator):
-    """The task's own code scores the candidate inside the sandbox. One of the metrics that it gives is the score."""
-
-    self_reported = True
-    entry = ENTRY
-
-    def assess(self, instance: Loaded, run: Run) -> Assessment:
-        found = self.problem.assess(instance, run.solution)
-        if found.score is None:
-            return found
-        if fault := self._fault(found, run.solution["notes"]):
-            return fault
-        return replace(found, score=found.metrics[self.problem.metric or ""])
-
-    @abstractmethod
-    def _fault(self, found: Assessment, notes: dict[str, str]) -> Assessment | None:
-        """The failure that the task has reported, if any. One is that the score is not among its metrics."""
 
 
 def _code_in(entry: Path) -> list[Path]:

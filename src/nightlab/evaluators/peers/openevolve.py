@@ -1,8 +1,8 @@
 """An OpenEvolve task folder (initial_program.py, evaluator.py, config.yaml), seen as a problem."""
 
 import re
-from dataclasses import replace
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,15 @@ import yaml
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from nightlab.errors import InputError, field_errors
-from nightlab.evaluators.peers.folder import ENTRY, PeerEvaluator, TaskProblem, missing_requirements
-from nightlab.failures import FailureKind
+from nightlab.evaluators.command.evaluator import ENTRY, choose_among, ending_of
+from nightlab.evaluators.peers.folder import TaskProblem
 from nightlab.files import decode_text, read_text
-from nightlab.problem.config import MAX_TIME_LIMIT, InstancesConfig, ProblemConfig
-from nightlab.problem.problem import Problem
-from nightlab.problem.verifier import Assessment, Loaded
-from nightlab.sandbox import Job, Run, encode
+from nightlab.problem.config import MAX_TIME_LIMIT, ProblemConfig
+from nightlab.sandbox import Job, encode
 from nightlab.scores import direction_of
 
 _COMBINED = "combined_score"
 _SECTIONS = {"llm", "prompt", "evaluator", "database", "max_iterations"}  # by which a YAML file is a config
-# Evaluators catch a program's faults, and report them in these ways beside a score of their own choice.
-_FAULTS = re.compile(r"(\w+_)?(error|exception)(_message|_msg|_type)?|traceback|timeout|timed_out|failed|failure")
-_NO_FAULT = re.compile(r"\W*(none|false|no|ok|nan|inf)?\W*|-?\d*\.\d+\S*( \S+)?", re.IGNORECASE)  # or a measurement
 _FLAGS = ("validity", "valid", "is_valid", "feasible", "runs_successfully", "compile_success")
 
 
@@ -42,11 +37,11 @@ class _Config(BaseModel):
 class OpenEvolveProblem(TaskProblem):
     """Reads the folder, and settles which metric is the score."""
 
-    scorer = "evaluator.py"
+    mark = "evaluator.py"
     _task = _Config.model_validate({})
 
     def _read_config(self) -> ProblemConfig:
-        configs, needs = _configs_in(self.folder), self.folder / "requirements.txt"
+        configs = _configs_in(self.folder)
         path = configs[0] if configs else self.folder / "config.yaml"
         try:
             self._yaml = (yaml.safe_load(read_text(path)) if path.exists() else None) or {}
@@ -59,22 +54,14 @@ class OpenEvolveProblem(TaskProblem):
         if len(configs) > 1:
             read, *others = (config.relative_to(self.folder).as_posix() for config in configs)
             self.notices = [f"{read} was read, and not {', '.join(others)}. To use another, copy it to config.yaml."]
-        return ProblemConfig(
-            name=self.folder.name[:100],
-            direction=self.choices.direction or "max",
-            time_limit=self._task.timeout,
-            editable=self.program_patterns,
-            evaluator="openevolve",
-            requirements=missing_requirements(read_text(needs).splitlines() if needs.exists() else ()),
-            instances=InstancesConfig(dev=["evaluator.py"]),
-        )
+        return self.config_with(self._task.timeout)
 
     @cached_property
     def metric(self) -> str:  # type: ignore[override]  # a cached property can be set
         """The user's choice, else combined_score, else the only metric that there is. Never a mean of several."""
         metric = self.choices.metric
         if not metric:
-            named = re.search(f"[\"']{_COMBINED}[\"']", read_text(self.folder / self.scorer))
+            named = re.search(f"[\"']{_COMBINED}[\"']", read_text(self.folder / self.mark))
             metric = _COMBINED if named else self._only_metric()
         if not self.choices.direction and "score" not in metric.lower() and direction_of(metric) == "min":
             raise InputError(f"{self.name}: is a lower or a higher {metric} better? Give --direction min or max.")
@@ -84,8 +71,8 @@ class OpenEvolveProblem(TaskProblem):
         """Run the start program to see what the evaluator reports."""
         files: dict[str, str | bytes] = {**self.fixed_files, **self.start.files}
         run = self.sandbox.run(Job(files, encode(None), 0, self.config.time_limit, self.fixed_libraries, ENTRY))
-        found = self.verifier.assess(Loaded(encode(None), encode(None)), run.solution)
-        if fault := run.failure or found.reason or _reported_fault(run.solution["notes"]):
+        found = ending_of(run)
+        if fault := run.failure or found.reason:
             raise InputError(f"{self.name}: the start program fails, so its metrics are unknown: {fault}")
         if _COMBINED in found.metrics:
             return _COMBINED
@@ -94,66 +81,26 @@ class OpenEvolveProblem(TaskProblem):
         no_scores = {*_FLAGS, *(features if isinstance(features, list) else ())} - {"score"}
         left = [name for name in found.metrics if name not in no_scores]
         if len(left) != 1:
-            raise InputError(f"{self.name}: {_choose_among(found, _COMBINED)}")
+            raise InputError(f"{self.name}: {choose_among(found, _COMBINED)}")
         return left[0]
 
     @cached_property
     def fixed_files(self) -> dict[str, bytes]:
         return self.files_with("openevolve.py") | {"config.yaml": yaml.safe_dump(_without_keys(self._yaml)).encode()}
 
-    @cached_property
-    def thresholds(self) -> list[float]:
-        """Those of the cascade's stages that another stage follows."""
-        stages = len(set(re.findall(r"def evaluate_stage(\d)", read_text(self.folder / self.scorer))))
-        return self._task.thresholds[: max(stages - 1, 0)] if self._task.cascade else []
-
-
-class OpenEvolveEvaluator(PeerEvaluator):
-    """Runs the task's `evaluate(path)`."""
-
-    problem: OpenEvolveProblem
-
-    @staticmethod
-    def recognise(folder: Path) -> type[Problem] | None:
-        return OpenEvolveProblem if (folder / "evaluator.py").is_file() else None
-
     @property
     def contract(self) -> str:
         return (
             "The task's own evaluator runs the program. Keep the names and signatures that it may call. "
-            f"The score is its `{self.problem.metric}`."
+            f"The score is its `{self.metric}`."
         )
 
-    @property
+    @cached_property
     def stages(self) -> list[float]:
-        return self.problem.thresholds
-
-    def assess_stage(self, instance: Loaded, run: Run) -> Assessment:
-        """The thresholds are for combined_score. With another objective, only a failure drops a candidate."""
-        found = self.problem.assess(instance, run.solution)
-        if found.score is None:
-            return found
-        counts = self.problem.metric == _COMBINED and self.problem.config.direction == "max"
-        score = found.metrics.get(_COMBINED, 0.0) if counts else 0.0
-        return self._reported(found, run.solution["notes"]) or replace(found, score=score)
-
-    def _fault(self, found: Assessment, notes: dict[str, str]) -> Assessment | None:
-        metric, fault = self.problem.metric, self._reported(found, notes)
-        if fault or metric in found.metrics:
-            return fault
-        why = f"{metric} is no finite number. {found.notes}" if metric in notes else _choose_among(found, metric)
-        return Assessment("infeasible", reason=f"infeasible: {why}")
-
-    def _reported(self, found: Assessment, notes: dict[str, str]) -> Assessment | None:
-        metric, metrics = self.problem.metric, found.metrics
-        flagged = any(metrics.get(name) == 1 for name in ("timeout", "timed_out", "failed", "crashed"))
-        if _reported_fault(notes) or flagged or (metrics.get(metric) == 0 and metrics.get("error")):
-            reason = f"the evaluator reported a failure. {found.notes}".strip()
-            return Assessment("failed", reason=reason, failure=FailureKind.CRASH)
-        for flag in _FLAGS:
-            if notes.get(flag) == "False" or metrics.get(flag) == 0:
-                return Assessment("infeasible", reason=f"infeasible: its {flag} is 0. {found.notes}".strip())
-        return None
+        """Of the cascade, all but the last. For another score than combined_score, only a failure drops a candidate."""
+        count = len(set(re.findall(r"def evaluate_stage(\d)", read_text(self.folder / self.mark))))
+        thresholds = self._task.thresholds[: max(count - 1, 0)] if self._task.cascade else []
+        return thresholds if (self.metric, self.config.direction) == (_COMBINED, "max") else [-inf] * len(thresholds)
 
 
 def _configs_in(folder: Path) -> list[Path]:
@@ -162,21 +109,6 @@ def _configs_in(folder: Path) -> list[Path]:
     section = re.compile(rf"(?m)^({'|'.join(_SECTIONS)})\s*:")
     configs = [path for path in paths if "config" in path.stem or section.search(decode_text(path.read_bytes(), path))]
     return sorted(configs, key=lambda path: (path.parent != folder, path.stem != "config", path.stem, path.suffix))
-
-
-def _reported_fault(notes: dict[str, str]) -> str | None:
-    for name, note in notes.items():
-        if _FAULTS.fullmatch(name.lower()) and not _NO_FAULT.fullmatch(str(note)):
-            return f"{name}: {note}"
-    return None
-
-
-def _choose_among(found: Assessment, missing: str) -> str:
-    listed = ", ".join(f"{name} ({value:.4g})" for name, value in found.metrics.items()) or "none"
-    return (
-        f"the evaluator gives no {missing}. Its metrics are: {listed}. Name the one to improve with --metric NAME, "
-        "and add --direction min if lower is better."
-    )
 
 
 def _without_keys(config: Any, depth: int = 0) -> Any:

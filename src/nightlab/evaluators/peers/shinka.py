@@ -8,18 +8,20 @@ from pathlib import Path
 
 import yaml
 
-from nightlab.evaluators.peers.folder import missing_requirements
-from nightlab.evaluators.peers.openevolve import OpenEvolveEvaluator, OpenEvolveProblem
+from nightlab.evaluators.peers.openevolve import OpenEvolveProblem
 from nightlab.files import read_text
-from nightlab.problem.config import MAX_TIME_LIMIT, InstancesConfig, ProblemConfig
-from nightlab.problem.problem import Problem
+from nightlab.problem.config import MAX_TIME_LIMIT, ProblemConfig
 from nightlab.problem.program import parse
 
 
 class ShinkaProblem(OpenEvolveProblem):
     """Its launcher and its YAML files are read for the task's words and time limit, and never run."""
 
-    scorer = "evaluate.py"
+    mark = "evaluate.py"
+
+    @classmethod
+    def is_at(cls, folder: Path) -> bool:
+        return super().is_at(folder) and b"--program_path" in (folder / cls.mark).read_bytes()
 
     def _read_config(self) -> ProblemConfig:
         launchers = {path.name: read_text(path) for path in sorted(self.folder.glob("run_evo*.py"))}
@@ -30,29 +32,11 @@ class ShinkaProblem(OpenEvolveProblem):
             r"""\btime["']?\s*[=:]\s*["'](\d+):(\d\d):(\d\d)""", "\n".join([*launchers.values(), *configs])
         )
         seconds = int(limit[1]) * 3600 + int(limit[2]) * 60 + int(limit[3]) if limit else 0
-        needs = self.folder / "requirements.txt"
-        return ProblemConfig(
-            name=self.folder.name[:100],
-            direction=self.choices.direction or "max",
-            time_limit=float(min(seconds or 300, MAX_TIME_LIMIT)),
-            editable=self.program_patterns,
-            evaluator="shinka",
-            requirements=missing_requirements(read_text(needs).splitlines() if needs.exists() else ()),
-            instances=InstancesConfig(dev=[self.scorer]),
-        )
+        return self.config_with(float(min(seconds or 300, MAX_TIME_LIMIT)))
 
     @cached_property
     def fixed_files(self) -> dict[str, bytes]:
         return {name: data for name, data in self.files_with("shinka.py").items() if not name.startswith("run_evo")}
-
-
-class ShinkaEvaluator(OpenEvolveEvaluator):
-    """Runs the task's evaluate.py. Its metrics and failures are read as OpenEvolve's are."""
-
-    @staticmethod
-    def recognise(folder: Path) -> type[Problem] | None:
-        script = folder / "evaluate.py"
-        return ShinkaProblem if script.is_file() and b"--program_path" in script.read_bytes() else None
 
 
 def _message_in_code(source: str) -> str | None:

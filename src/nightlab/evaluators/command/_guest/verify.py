@@ -1,4 +1,4 @@
-"""A repository has no verifier of its own: the `command` evaluator judges its runs. This only reads a workload."""
+"""The `command` evaluator judges runs by itself. This only reads what is run."""
 
 import json
 from pathlib import Path
@@ -8,10 +8,10 @@ from nightlab.scores import Infeasible
 
 
 def load(path: Path) -> Any:
-    """The command, and whether it is held out."""
-    return json.loads(path.read_bytes())
+    """A repository's command, and whether it is held out. Another tool's task knows its own instance."""
+    return json.loads(path.read_bytes()) if path.suffix == ".json" else None
 
 
 def score(instance: Any, solution: Any) -> float:
     """There is no solution that could be scored apart from its run."""
-    raise Infeasible("a repository's score comes from running its benchmark")
+    raise Infeasible("its score comes from running its benchmark")

@@ -1,1 +1,1 @@
-"""What runs a peer's task inside the sandbox, and what reads its answer."""
+"""What runs a peer's task inside the sandbox, and gives a command's result."""

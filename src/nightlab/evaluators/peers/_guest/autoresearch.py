@@ -1,12 +1,9 @@
-"""Runs an autoresearch train.py as a script, and reads its `name: value` lines."""
+"""Runs an autoresearch train.py as a script."""
 
-import contextlib
 import importlib
 import json
-import math
 import os
 import random
-import re
 import runpy
 import sys
 from pathlib import Path
@@ -31,7 +28,7 @@ def reseed(seed: int) -> None:
 
 
 def solve(instance: None, seed: int, time_limit: float) -> dict[str, Any]:
-    """The figures that the script printed."""
+    """As a command's result, with the end of what the script printed."""
     task = json.loads(Path("_nightlab_task.json").read_text())
     os.environ["USER"] = "trial"  # torch.compile names its cache after it
     if task["allowance"]:
@@ -44,12 +41,5 @@ def solve(instance: None, seed: int, time_limit: float) -> dict[str, Any]:
         if ending.code:
             raise
     sys.stdout.flush()
-    printed = os.pread(1, os.fstat(1).st_size, 0).decode(errors="replace")
-    metrics = {}
-    for line in printed.splitlines():
-        if found := re.fullmatch(r"\s*([A-Za-z_][\w/]{0,60})\s*:\s*(\S+)\s*", line):
-            with contextlib.suppress(ValueError):
-                metrics[found[1]] = float(found[2])
-    finite = {name: value for name, value in metrics.items() if math.isfinite(value)}
-    wanted = {task["metric"], *list(finite)[-30:]}
-    return {"metrics": {name: value for name, value in finite.items() if name in wanted}, "notes": {}}
+    size = os.fstat(1).st_size
+    return {"status": 0, "stdout": os.pread(1, size, max(size - (1 << 18), 0)).decode(errors="replace"), "stderr": ""}

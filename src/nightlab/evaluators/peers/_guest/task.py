@@ -2,12 +2,17 @@
 
 import numbers
 import os
+import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+_FAULTS = r"(\w+_)?(error|exception)(_message|_msg|_type)?|traceback|timeout|timed_out|failed|failure"
+_NO_FAULT = r"(?i)\W*(none|false|no|ok|nan|inf)?\W*|-?\d*\.\d+\S*( \S+)?"  # or a measurement
+_FLAGS = ("validity", "valid", "is_valid", "feasible", "runs_successfully", "compile_success")
 
 
 def prepare() -> str:
@@ -23,9 +28,19 @@ def prepare() -> str:
 
 
 def answer(metrics: Mapping[object, object], remarks: Mapping[object, object]) -> dict[str, Any]:
-    """An evaluator's finite numbers as metrics, and all else that it gave as notes."""
+    """An evaluator's word as a command's result: its numbers are printed, and all else that it gave are notes."""
     real = {str(k): float(v) for k, v in metrics.items() if isinstance(v, numbers.Real) and not isinstance(v, bool)}
-    finite = {name: value for name, value in real.items() if abs(value) < float("inf")}
-    notes = {str(name): str(value)[:500] for name, value in remarks.items()}
-    notes |= {str(name): str(value)[:500] for name, value in metrics.items() if str(name) not in finite}
-    return {"metrics": finite, "notes": notes}
+    notes = {str(name): str(value)[:500] for name, value in (*remarks.items(), *metrics.items()) if name not in real}
+    text, fault = "; ".join(f"{name}: {note}" for name, note in notes.items()), ""
+    # Evaluators catch a program's faults, and report them in these ways beside a score of their own choice.
+    scores = [real["combined_score"]] if "combined_score" in real else [real[n] for n in real.keys() - {"error"}]
+    if (
+        any(re.fullmatch(_FAULTS, name.lower()) and not re.fullmatch(_NO_FAULT, note) for name, note in notes.items())
+        or any(real.get(name) == 1 for name in ("timeout", "timed_out", "failed", "crashed"))
+        or (real.get("error") and scores and not any(scores))
+    ):
+        fault = f"the evaluator reported a failure. {text}"
+    elif flags := [flag for flag in _FLAGS if notes.get(flag) == "False" or real.get(flag) == 0]:
+        fault = f"infeasible: its {flags[0]} is 0. {text}"
+    printed = "".join(f"METRIC {name}={value!r}\n" for name, value in real.items())
+    return {"status": int(bool(fault)), "stdout": printed, "stderr": " ".join(fault.split())[:1500], "notes": text}
