@@ -96,7 +96,7 @@ def test_from_the_first_page_to_approval_and_a_push(lab, page):
             assert not Path("lab/studies/s/bundle").exists()
 
             git("init", "--bare", "remote.git")
-            command = shlex.split(page.locator(".command").inner_text())
+            command = shlex.split(page.locator("main .command").inner_text())
             assert cli(*command[1:], "--push", "remote.git", "--with-instances").returncode == 0
             git("clone", "-b", "nightlab/s", "remote.git", "clone")
             assert files_in("clone") == files_in("lab/studies/s/bundle")

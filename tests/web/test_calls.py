@@ -1,5 +1,7 @@
 """The pages of model calls and judges, while real calls to a server on loopback are under way and afterwards."""
 
+import pytest
+
 import nightlab
 from tests.support import explorer
 from tests.support.model_server import Answer, half_a_unit_a_call
@@ -32,6 +34,12 @@ def test_calls_show_their_outcome_their_fallback_and_what_is_only_reserved(clien
     assert "0.50 units spent and 0.50 reserved" in read(client, "/studies/s")
     call = read(client, "/studies/s/calls/2")
     assert "It proposed#1 less" in call and "in place of openai:a" in call and "Hand in the greatest effort." in call
+
+
+def test_a_draft_has_a_page_with_its_calls(client):
+    with serving([Answer(status=401)]), pytest.raises(nightlab.NightlabError):
+        nightlab.new("mine", describe="Pack things.", model="openai:m")
+    assert "login was refused" in read(client, soup(client, "/studies").select_one("tbody a")["href"])
 
 
 def test_a_worlds_judge_has_its_calls_and_its_word_on_the_pages(lab, client, monkeypatch):

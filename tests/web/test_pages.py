@@ -20,7 +20,7 @@ from nightlab.web.server import listen
 from tests.support.hypotheses import proposal, run_scripted
 from tests.support.mornings import MARKUP, every_page, files_in, sql
 from tests.support.pages import read
-from tests.support.toy import wait_until
+from tests.support.toy import cli, wait_until
 
 CONFIRMED = re.compile(r'class="[^"]*\bgood\b|>confirmed<|Confirmed gain:')
 
@@ -237,6 +237,13 @@ def test_a_hypothesis_shows_its_verdict_gates_and_candidates(client):
     assert "passed every gate" in client.get("/").text
     sql("UPDATE studies SET settings = json_set(settings, '$.sandbox', 'none')")
     assert not any(CONFIRMED.search(client.get(address).text) for address in ("/", "/studies/h"))
+
+
+def test_a_hypothesis_that_trained_nothing_is_offered_no_resume(client):
+    with pytest.raises(NightlabError, match="no candidate was trained"):
+        run_scripted(["no design"])
+    assert "as a new study" in read(client, "/studies/h", "#stop")
+    assert "resume" not in read(client, "/studies/h") + read(client, "/") + cli("show", "h").stdout
 
 
 def test_a_hypothesis_that_waits_for_consent_says_how_to_give_it(client):

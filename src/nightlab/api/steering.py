@@ -9,6 +9,7 @@ from nightlab.ledger.ledger import LabPath
 from nightlab.proposers.contract import is_model_free
 from nightlab.report.wording import printable
 from nightlab.study.steering import SteeringNote, notes_of, notes_table
+from nightlab.study.study import COMPARISON
 
 MOST_CHARACTERS = 1000
 _MOST_NOTES = 10  # in a brief at once
@@ -36,6 +37,8 @@ def why_not_steerable(row: StudyRow) -> str | None:
         return "it is a sealed world or a backup, which must stay as it is." if closed else None
     if row.status == "finished":
         return "it is finished, so it writes no more briefs."
+    if row.kind == COMPARISON:
+        return "it tests one fixed change, and asks for no candidates."
     if is_model_free(row.settings["routing"]["proposers"]):
         return f"it has no model or agent to read a note. `nightlab resume {row.name} --model MODEL` gives it one."
     return None

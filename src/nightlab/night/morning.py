@@ -170,12 +170,12 @@ def _of_slot(slot: SlotSummary, stop: Stop | None) -> Iterator[Bookmark]:
         return Bookmark(kind=kind, text=text, study=slot.study, candidate=candidate, slot=slot.number, command=command)
 
     caveat = "".join(f", {weakness}" for weakness in slot.weaknesses)
+    tested = f" Tested: {slot.tested}" if slot.tested else ""
     if slot.interval:
-        yield about("champion", f"review the new champion {slot.candidate}{caveat}.", "show")
+        yield about("champion", f"review the new champion {slot.candidate}{caveat}.{tested}", "show")
     elif slot.candidate:
         yield about("leader", f"{slot.candidate} leads on dev, and is not confirmed.", "show")
     if slot.verdict and not slot.interval:
-        tested = f" Tested: {slot.tested}" if slot.tested else ""
         yield about("verdict", f"the verdict is {slot.verdict}{caveat}.{tested}", "show")
     if slot.claims:
         yield about("claims", f"read the {counted(slot.claims, 'new claim')}.", "show")

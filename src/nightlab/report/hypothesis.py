@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from nightlab.files import write_whole
 from nightlab.kinds.hypothesis.evidence import CONVERGED, HypothesisEvidence
 from nightlab.kinds.hypothesis.records import CONSENT
+from nightlab.ledger import Ledger
 from nightlab.report.document import Block, FactList, Heading, Paragraph, TableBlock, as_html, as_markdown
 from nightlab.report.overview import as_json
+from nightlab.report.stops import stop_of
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, tally
 from nightlab.study.steering import steering_rows
 
@@ -84,8 +86,12 @@ def waiting_step(evidence: "HypothesisEvidence | ComparisonEvidence") -> Iterato
             "Next",
             f"nightlab hypothesis run {shlex.quote(near(evidence.file))} --study {evidence.study} --yes{option}",
         )
-    elif evidence.status != "running":
-        yield "Next", f"nightlab {'ask' if evidence.status == 'open' else 'resume'} {evidence.study}{option}"
+    elif evidence.status == "open":
+        yield "Next", f"nightlab ask {evidence.study}{option}"
+    else:
+        with Ledger(Path(evidence.folder).parents[1]) as ledger:
+            stop = stop_of(ledger, ledger.study(evidence.study))
+        yield from (("Next", command + option) for command in (stop.commands[:1] if stop else []))
 
 
 def blocks(evidence: HypothesisEvidence) -> list[Block]:

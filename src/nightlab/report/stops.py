@@ -3,7 +3,8 @@
 import shlex
 from dataclasses import dataclass
 
-from nightlab.kinds.hypothesis.records import START_ANEW
+from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
+from nightlab.kinds.hypothesis.records import START_ANEW, Entry
 from nightlab.ledger import Ledger, StudyRow
 from nightlab.phases import Phase
 from nightlab.report.wording import near
@@ -50,6 +51,8 @@ def stop_of(ledger: Ledger, row: StudyRow) -> Stop | None:
             return Stop(cause, advice, [], resumable=False)
         check = f"nightlab check {shlex.quote(_as_typed(row.settings['problem']))}"
         return Stop(cause, f"{advice} Try the fix with", [check], resumable=False)
+    if row.kind == HYPOTHESIS and _trained_nothing(ledger, row.name):
+        return Stop("Its search ended before any candidate was trained.", START_ANEW, [], resumable=False)
     for call in ledger.calls.latest(1, study=row.name):
         if call.status not in ("ok", "open", "lost"):
             cause = f"Its last call to {call.route} failed: {CALL_OUTCOMES.get(call.status, call.status)}."
@@ -67,6 +70,12 @@ def _start_fails(ledger: Ledger, row: StudyRow) -> bool:
     if any(trial.status == "verifier_error" for trial in trials):
         return True
     return bool(trials) and all(trial.score is None for trial in trials)
+
+
+def _trained_nothing(ledger: Ledger, name: str) -> bool:
+    """A hypothesis's search does not go on once it has ended."""
+    trained = {"leader", "rejected", "failed"} & {*ledger.candidates.distinct("status", study=name)}
+    return bool(Entry(ledger, name).row.ending) and not trained
 
 
 def _as_typed(problem: str) -> str:

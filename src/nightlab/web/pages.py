@@ -27,6 +27,7 @@ from nightlab.report.stops import CALL_OUTCOMES, Stop, stop_of
 from nightlab.report.study import open_study
 from nightlab.study.steering import SteeringNote, notes_of
 from nightlab.study.study import KIND, Study
+from nightlab.web.views.diff import with_kinds
 from nightlab.web.views.logs import cause_in
 from nightlab.web.views.markup import from_markdown, labelled
 
@@ -50,6 +51,7 @@ TEMPLATES.filters |= {
     "figure": wording.figure,
     "gain": claims.gain_text,
     "interval": claims.interval_text,
+    "kinds": with_kinds,
     "labelled": labelled,
     "markdown": from_markdown,
     "mean_score": lambda trials: mean(trial.score for trial in trials) if trials else None,
@@ -69,6 +71,7 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
     option = wording.lab_option(lab)
     path, now = request.url.path.removeprefix(_home(request)), time.strftime("%a %d %b, %H:%M:%S")
     common = {"path": path, "now": now, "token": request.app.state.token, "lab": lab.name, "lab_option": option}
+    common["restart"] = f"nightlab dashboard --open --port {request.scope['server'][1]}{option}"
     return HTMLResponse(at_home(request, TEMPLATES.get_template(template).render(common | values)))
 
 

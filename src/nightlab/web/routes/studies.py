@@ -12,6 +12,7 @@ from nightlab.api.steering import steer
 from nightlab.decide import Outcome
 from nightlab.git import Checkout
 from nightlab.kinds.comparison import evidence as comparisons
+from nightlab.kinds.draft import KIND as DRAFT
 from nightlab.kinds.explore.records import KIND as WORLD
 from nightlab.kinds.hypothesis.evidence import evidence_of
 from nightlab.kinds.hypothesis.records import KIND as HYPOTHESIS
@@ -65,6 +66,8 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
     """A study's first page, whatever its kind."""
     if (head := head_of(ledger, name)).card.kind == WORLD:
         return world_page(request, ledger, head, page)
+    if head.card.kind == DRAFT:  # it has nothing but its calls
+        return see(request, f"/studies/{name}/calls")
     if head.card.kind == COMPARISON:
         return _comparison_page(request, ledger, head)
     if head.card.kind == HYPOTHESIS:

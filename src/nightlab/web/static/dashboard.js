@@ -56,14 +56,23 @@ async function refresh() {
     answer = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
     text = await answer.text();
   } catch {
-    return "silent";
+    return "The dashboard does not answer. If it has stopped, run COMMAND and reload this page.";
   }
-  if (answer.status === 403) return "restarted";
-  if (!answer.ok) return "failing";
+  if (answer.status === 403) return "The dashboard has been restarted, and has a new link. Run COMMAND and reload this page.";
+  if (!answer.ok) return "The dashboard answers with an error. Reload this page to read it.";
   const fresh = new DOMParser().parseFromString(text, "text/html");
   update(document.querySelector("main"), fresh.querySelector("main"));
-  for (const time of document.querySelectorAll(".as-of")) time.textContent = fresh.querySelector(".as-of").textContent;
+  document.getElementById("as-of").replaceWith(fresh.getElementById("as-of"));
   drawCharts();
+}
+
+function sayStale(why) {
+  const box = document.getElementById("stale");
+  root.classList.toggle("stale", Boolean(why));
+  if (!why) return box.replaceChildren();
+  const since = document.getElementById("as-of").textContent;
+  const textContent = `Not updated since ${since}. ${why.replace("COMMAND", () => `\`${box.dataset.command}\``)}`;
+  if (box.textContent !== textContent) box.replaceChildren(Object.assign(document.createElement("p"), { className: "notice warn", textContent }));
 }
 
 async function keepFresh() {
@@ -72,10 +81,7 @@ async function keepFresh() {
   document.addEventListener("visibilitychange", () => wake?.());
   while (main.dataset.live) {
     await new Promise((resolve) => setTimeout((wake = resolve), 1000 * main.dataset.live));
-    if (document.hidden) continue;
-    const why = await refresh();
-    for (const line of document.querySelectorAll("[data-stale]")) line.hidden = line.dataset.stale !== why;
-    root.classList.toggle("stale", Boolean(why));
+    if (!document.hidden) sayStale(await refresh());
   }
 }
 

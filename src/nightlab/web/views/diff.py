@@ -2,7 +2,7 @@
 
 import difflib
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from nightlab.files import sha256
 from nightlab.problem import Program
@@ -37,7 +37,14 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[tu
     files = {}
     for name in sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
         diff = difflib.unified_diff(old.get(name, "").splitlines(), new.get(name, "").splitlines(), lineterm="")
-        files[name] = [(_KINDS.get(line[:1], "same"), line) for line in itertools.islice(diff, 2, 2 + _MOST_LINES)]
-        if rest := sum(1 for _ in diff):
-            files[name].append(("hunk", f"and {rest:,} more lines"))
+        files[name] = with_kinds(itertools.islice(diff, 2, None))
     return files
+
+
+def with_kinds(diff: Iterable[str]) -> list[tuple[str, str]]:
+    """The first lines of a unified diff, each with its kind."""
+    lines = iter(diff)
+    shown = [(_KINDS.get(line[:1], "same"), line) for line in itertools.islice(lines, _MOST_LINES)]
+    if rest := sum(1 for _ in lines):
+        shown.append(("hunk", f"and {rest:,} more lines"))
+    return shown
