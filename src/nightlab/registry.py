@@ -14,6 +14,7 @@ Group = Literal["proposers", "providers", "evaluators", "problems"]
 
 _PROPOSERS = {
     "tuner": "nightlab.proposers.tuner:Tuner",
+    "repeat": "nightlab.proposers.repeat:Repeater",
     "agent": "nightlab.proposers.agent:OutsideAgent",
 }
 

@@ -84,10 +84,10 @@ class _Panel:
             else "none yet"
         )
         self._spinner.update(text=Text(f"{now.activity}  (Ctrl-C stops; `resume` goes on)", "dim"))
+        gains = Text(f"leader    {leader}", "cyan"), Text(f"champion  {champion}", "bold green" if now.champion else "")
         return Group(
             Rule(Text(now.study), align="left", style="dim"),
             Text(" · ".join(work)),
-            Text(f"leader    {leader}", "cyan"),
-            Text(f"champion  {champion}", "bold green" if now.champion else ""),
+            *(() if now.hunt else gains),
             self._spinner,
         )

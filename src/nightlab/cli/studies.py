@@ -66,6 +66,17 @@ class _Search:
     direction: common.Better = None
 
 
+class _Hunt:
+    hunt: Annotated[
+        list[str] | None,
+        Option(metavar="INSTANCES", help="Seek the best solution of these: sizes, ranges, files, dev; or none."),
+    ] = None
+    polish: Annotated[
+        str | None, Option(metavar="FILE|STUDY", help="Begin the hunt with this solution, or with that hunt's best.")
+    ] = None
+    credit: Annotated[str | None, Option(metavar="TEXT", help="Whose construction that file is.")] = None
+
+
 class _Repository:
     bench: Annotated[
         str | None, Option(metavar="COMMAND", help="PROBLEM is a repository, and this command's time is the score.")
@@ -90,7 +101,12 @@ def demo(**options: Any) -> Output:
 
 
 @command(
-    'run . --bench "python bench.py" --test "pytest -q" --model opus --hours 8', _Repository, _Search, _Limits, _SetUp
+    'run . --bench "python bench.py" --test "pytest -q" --model opus --hours 8',
+    _Repository,
+    _Search,
+    _Hunt,
+    _Limits,
+    _SetUp,
 )
 def run(
     problem: common.Problem, time_limit: common.TimeLimit = None, smoke: common.Smoke = False, **options: Any

@@ -11,7 +11,7 @@ from nightlab.execute.contract import HERE, Placement, Site, in_turn
 from nightlab.execute.opening import checked_cluster, open_executor
 from nightlab.problem import Assessment, Problem, Program
 from nightlab.problem.evaluator import StopLine, TrialTask
-from nightlab.sandbox import Job, Packed, Run, SandboxKind
+from nightlab.sandbox import Job, Packed, Run, SandboxKind, decode, pack
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Trial:
     deadline: float | None = None  # see `Job`
     validated: bool = False  # its evaluator may score it on the way, unless it runs on a cluster
     line: StopLine | None = None  # and stop it there
+    best: bytes | None = None  # in a hunt: the best solution so far, encoded, which joins the instance
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
     def job(self, trial: Trial) -> Job:
         problem, build = self._problem, self.build(trial.program)
         instance = self.load(trial.instance).public
+        if trial.best is not None:
+            instance = pack(decode(instance, trusted=True) | {"best": decode(trial.best, trusted=True)})
         job = job_of(problem, trial.program, instance, trial.seed, self.time_limit + problem.allowance)
         job = replace(job, deadline=trial.deadline)
         return replace(job, files=BuiltFiles(job.files, build)) if build.recipe else job

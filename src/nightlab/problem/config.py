@@ -120,6 +120,7 @@ class ProblemConfig(_Table):
     extra: str | None = None
     evaluator: str | None = None
     drafted: bool | None = None  # a model wrote verify.py, so it runs in the sandbox
+    hunt: bool = False  # its studies look for a best solution, unless they are told otherwise
     baselines: dict[str, OwnPath] = {}
     editable: OwnPatterns = ["solver.py"]
     include: OwnPatterns = []

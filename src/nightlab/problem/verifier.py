@@ -244,6 +244,13 @@ class Verifier:
             return self._read(path, lambda: reader(decode(instance.whole, trusted=True), path))
         return self._read(path, lambda: json.loads(read_text(path, MAX_SOLUTION_FILE)))
 
+    def plain_solution(self, instance: Loaded, solution: object) -> object:
+        """What `read_solution` gave, in the form in which a solver hands one in."""
+        if not (convert := self._optional("plain_solution")):
+            return solution
+        with self._faults(VerifierError, "A bug in the verifier"):
+            return convert(decode(instance.whole, trusted=True), solution)
+
     def write_solution(self, instance: Loaded, solution: object, path: Path) -> None:
         if not (writer := self._optional("write_solution")):
             write_whole(path, json.dumps(solution, default=lambda array: array.tolist()).encode() + b"\n")

@@ -56,6 +56,7 @@ class Task:
     contract: str
     included: Mapping[str, str]
     new_files: Sequence[str]  # globs
+    raced: bool = True  # programs are compared; in a hunt only their solutions are
     device: str | None = None  # such as "an NVIDIA GPU", where the problem can use one and the machine is known
 
 
@@ -203,7 +204,9 @@ def _problem(task: Task) -> list[str]:
         task.contract,
         f"{timed}A {better[config.direction]} score is better.",
         f"A trial has {task.time_limit:g} s, {config.memory_mb} MB, {cores}{gpu} and no network.",
-        "A program that crashes, times out or is infeasible more often than the leader is ruled out.",
+        "A program that crashes, times out or is infeasible more often than the leader is ruled out."
+        if task.raced
+        else "A run that crashes, or whose last solution is infeasible, finds nothing.",
         *([] if config.run else [f"Python can import {libraries}, and whatever the parent does."]),
         *([_new_files(task.new_files)] if task.new_files else []),
     ]

@@ -49,6 +49,8 @@ def obstacle(study: Study, evidence: Evidence) -> str | None:
         return "its scores are self-reported, so no one could verify them again"
     if study.settings.probe:
         return "it is a probe, which claims nothing"
+    if evidence.hunt:
+        return None if evidence.best else "it has found no solution of its own"
     if not evidence.claim and not evidence.ahead:
         return "it has no champion, and no solution that is better than a reference value"
     if gone := {run.instance for run in measured(evidence.trials)} - {*evidence.frozen.dev, *evidence.frozen.confirm}:
@@ -98,8 +100,7 @@ def voided(study: Study, approval: ApprovalRow, evidence: Evidence) -> str | Non
 def _from_the_ledger(study: Study, evidence: Evidence) -> dict[str, bytes]:
     if evidence.repository:
         return {EVIDENCE: evidence.as_bytes()} | patches_of(study, evidence.solver)
-    finders = {run.candidate for run in evidence.ahead} - {evidence.solver, evidence.start}
-    folders = {SOLVER: evidence.solver, FOLDER: evidence.start} | {f"finders/{id}/": id for id in sorted(finders)}
+    folders = {SOLVER: evidence.solver, FOLDER: evidence.start} | {f"finders/{id}/": id for id in evidence.finders}
     return {EVIDENCE: evidence.as_bytes()} | {
         folder + name: text.encode() for folder, id in folders.items() for name, text in study.program(id).files.items()
     }

@@ -7,9 +7,11 @@ from pydantic import BaseModel
 
 from nightlab.proposers.contract import is_model_free
 from nightlab.release.evidence import Evidence
+from nightlab.release.hunt import hunt_limits
 from nightlab.release.sealed import Sealed
 from nightlab.report.claims import MEANINGS, assumptions, claim_sentence, coverage, measured_text
 from nightlab.report.wording import counted
+from nightlab.study.hunt import result_line
 
 
 class ReleasedClaim(BaseModel):
@@ -28,6 +30,8 @@ def released(evidence: Evidence, approval: str) -> dict[str, Any]:
 
 def claim_text(evidence: Evidence) -> str:
     """The claim, in one sentence."""
+    if evidence.hunt:
+        return f"{result_line(evidence.hunt)}."
     test = evidence.crowning
     if not test or not test.outcome or not test.outcome.measurement:
         return "No gain is claimed: no candidate was confirmed."
@@ -64,6 +68,8 @@ def limits(evidence: Evidence) -> Iterator[str]:
     frozen = evidence.frozen
     if evidence.standing in ("self-reported", "not sandboxed"):
         yield MEANINGS[evidence.standing]
+    if evidence.hunt:
+        yield from hunt_limits(evidence)
     if claim := evidence.claim:
         yield from coverage(claim)
         if claim.public and not is_model_free(evidence.proposers):

@@ -13,6 +13,7 @@ from nightlab.problem.editable import Editable
 from nightlab.release.repository import RepositoryRecord, record_of
 from nightlab.report.claims import Standing, standing_of
 from nightlab.study.frozen import FrozenInputs
+from nightlab.study.hunt import HuntResult, hunt_results
 from nightlab.study.inputs import confirmed_at
 from nightlab.study.settings import SCORE
 from nightlab.study.steering import SteeringNote, notes_of
@@ -71,6 +72,7 @@ class Evidence(BaseModel):
     best: list[TrialRecord]  # on each instance, by any candidate
     changed_since: list[str] = []  # what the claim rests on, and is no longer so in `frozen`
     repository: RepositoryRecord | None = None
+    hunt: list[HuntResult] = []
     steering: list[SteeringNote] = []  # the user's notes that reached a brief
 
     @property
@@ -91,6 +93,12 @@ class Evidence(BaseModel):
         sign = 1 if frozen.objectives[SCORE] == "max" else -1
         known = ((run, frozen.references.get(digest_of(frozen, run))) for run in self.best)
         return [run for run, value in known if value is not None and sign * ((run.objective or 0) - value) > 0]
+
+    @property
+    def finders(self) -> list[str]:
+        """The programs besides the solver and the start that found a solution ahead of its reference, or in a chain."""
+        found = {run.candidate for run in self.ahead} | {link.program for one in self.hunt for link in one.chain}
+        return sorted(found - {self.solver, self.start})
 
     def trials_of(self, test: AttemptRecord) -> list[TrialRecord]:
         """The trials as they stood when that test was run, before any were set aside to be measured again."""
@@ -150,6 +158,7 @@ def gather(study: Study) -> Evidence:
         dev_seeds=[row.seed for row in ledger.table("seeds", SeedRow).all(study=name, label=Phase.DEV)],
         trials=[],
         best=best_runs(study),
+        hunt=hunt_results(ledger, name),
         steering=[note for note in notes_of(ledger, name) if note.first_shown],
     )
     evidence.repository = record_of(study, evidence.solver)
@@ -157,7 +166,9 @@ def gather(study: Study) -> Evidence:
         evidence.best = []
         evidence.frozen = evidence.frozen.model_copy(update={"editable": Editable(tree=frozen.editable.tree)})
     numbers = {test.number for test in evidence.tests}
-    for id in sorted({evidence.start, evidence.solver, *(test.incumbent for test in evidence.tests)}):
+    for id in (
+        () if evidence.hunt else sorted({evidence.start, evidence.solver, *(test.incumbent for test in evidence.tests)})
+    ):
         for trial in ledger.table("trials", TrialRecord).all(study=name, candidate=id):
             place = trial.place
             if not place.sealed and (place.original.phase in (Phase.DEV, Phase.SCALE) or place.attempt in numbers):
@@ -169,7 +180,10 @@ def best_runs(study: Study) -> list[TrialRecord]:
     """The best trial on each dev and confirm instance, by any candidate."""
     sign = 1 if study.frozen.objectives[SCORE] == "max" else -1
     solved = study.ledger.table("solved_trials", TrialRecord).all(study=study.name)
-    if study.settings.problem not in builtin_names():  # whose scores an upgrade leaves as they were
+    if hunt := hunt_results(study.ledger, study.name):
+        ends = {(one.instance, link.program, link.seed) for one in hunt for link in one.chain[-1:]}
+        solved = [run for run in solved if (run.instance, run.candidate, run.seed) in ends]
+    elif study.settings.problem not in builtin_names():  # whose scores an upgrade leaves as they were
         changes = study.frozen.changes
         edits = [change.noticed for change in changes if change.files or change.inputs != study.frozen.inputs]
         solved = [run for run in solved if run.created > max(edits, default=0.0)]

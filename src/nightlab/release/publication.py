@@ -179,7 +179,7 @@ def _instances(study: Study, problem: Problem, options: PublishOptions) -> dict[
 def _records(problem: Problem, evidence: Evidence, options: PublishOptions) -> list[RecordClaim]:
     if options.reference is not None:
         return records_of(problem, evidence, os.fspath(options.reference), date.today())
-    if options.record or not evidence.claim:
+    if options.record or not (evidence.claim or evidence.hunt):
         raise NightlabError(
             "A record needs a current reference value, so nothing was published. Give --reference an address, or a "
             f"file with the columns instance,value,date that is at most {MAX_AGE} days old."

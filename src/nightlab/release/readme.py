@@ -8,6 +8,7 @@ from nightlab.proposers.contract import is_model_free
 from nightlab.release.bundle import MANIFEST
 from nightlab.release.claims import baseline_texts, claim_text, limits, sealed_text
 from nightlab.release.evidence import Evidence
+from nightlab.release.hunt import hunt_section
 from nightlab.release.records import RecordClaim
 from nightlab.release.repository import PATCH, START_PATCH, UNCOMMITTED, RepositoryRecord
 from nightlab.release.sealed import Sealed
@@ -21,7 +22,7 @@ _CONTENTS = {
     "solutions/": "The best solution found for each instance",
     "pairs/": "The solutions on which the gain was measured, as INSTANCE/SEED-PROGRAM",
     "sealed/": "The same for the sealed split",
-    "finders/": "Other programs that found a solution better than the reference value",
+    "finders/": "Other programs that found a solution better than the reference value, or one in a hunt's chain",
     "problem/": "The verifier, the limits and the start program",
     "evidence.json": "The frozen inputs, every attempt at confirmation, and the trials behind the claim",
     "sealed.json": "The trials on the sealed split",
@@ -33,7 +34,8 @@ def readme(
     evidence: Evidence, sealed: Sealed | None, records: Sequence[RecordClaim], files: Collection[str], instances: str
 ) -> bytes:
     """The README's bytes. `instances` says where those are: included, fetched or withheld."""
-    lines = [f"# {_text(evidence.problem)}: study {_text(evidence.study)}", "", f"**{claim_text(evidence)}**", ""]
+    claim = _text(claim_text(evidence)) if evidence.hunt else claim_text(evidence)  # a credit is the user's text
+    lines = [f"# {_text(evidence.problem)}: study {_text(evidence.study)}", "", f"**{claim}**", ""]
     if evidence.repository:
         lines += _how_to_run_again(evidence.repository, files)
     else:
@@ -53,6 +55,8 @@ def readme(
 def _results(evidence: Evidence, sealed: Sealed | None, records: Sequence[RecordClaim]) -> list[str]:
     results = [*map(_text, baseline_texts(evidence)), sealed_text(sealed) if sealed else "No sealed split was run."]
     lines = [f"- {result}" for result in results]
+    if evidence.hunt:
+        lines = [*hunt_section(evidence, _text)[1:], ""]
     if records:
         lines += ["", "## Records", ""]
         lines += ["| Instance | Ours | Reference | Its rounding | Checked against |", "|---|---|---|---|---|"]
@@ -70,10 +74,15 @@ def _how_to_verify(evidence: Evidence, instances: str) -> list[str]:
         "fetched": "nightlab data ./problem && nightlab recheck .",
         "withheld": "nightlab recheck . --instances DIR",
     }
+    opening = ["", "## Verify it", "", "With nightlab installed, in this folder:", "", f"    {commands[instances]}", ""]
+    if evidence.hunt:
+        return [
+            *opening,
+            "It checks every file's hash, scores each best solution again, and holds it against the reference value in",
+            "`problem/`. It runs `problem/verify.py` unconfined, so read that first. It runs no program of a chain.",
+        ]
     return [
-        *("", "## Verify it", "", "With nightlab installed, in this folder:", ""),
-        f"    {commands[instances]}",
-        "",
+        *opening,
         "It checks every file's hash, scores every solution again, and repeats the test and the measurement from the",
         "recorded scores. It runs `problem/verify.py` unconfined, so read that first. It does not run the solver, so",
         "it cannot show that the solver found these solutions in time. To test that on your machine, with fresh seeds:",

@@ -16,6 +16,7 @@ from nightlab.release.approval import EVIDENCE, SOLVER
 from nightlab.release.bundle import FOLDER, MANIFEST, SEALED_FILE, BundleManifest, digests_in
 from nightlab.release.claims import ReleasedClaim, released, sealed_text
 from nightlab.release.evidence import Evidence, TrialRecord, digest_of, split_of
+from nightlab.release.hunt import check_hunt
 from nightlab.release.records import RecordClaim
 from nightlab.release.replay import is_close, repeat_tests
 from nightlab.release.sealed import Sealed, sealed_result
@@ -74,6 +75,8 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
     for place, run in runs.items():
         scorer.check(folder, place, run)
     repeat_tests(problem.config, evidence)
+    if evidence.hunt:
+        check_hunt(folder, problem, evidence, paths)
     if sealed:
         again = sealed_result(problem, evidence, sealed.trials, sealed.instances, sealed.sweeps, 0)
         same = is_close(astuple(again.measurement), astuple(sealed.measurement)) and again.failures == sealed.failures

@@ -64,6 +64,7 @@ class Scorer:
         self._problem, self._load = problem, functools.cache(problem.verifier.load)
         self._frozen, self._paths = evidence.frozen, paths
         self._suffix = problem.verifier.solution_suffix
+        self._least_tolerance = 1e-12 if evidence.hunt else 1e-9  # a hunt's standing may turn on the last digits
         self._advice = ""
         if evidence.changed_since:
             self._advice = f" Since then, {some_of(evidence.changed_since)}. Undo that, or start a new study."
@@ -107,7 +108,7 @@ class Scorer:
         if self._problem.config.objective == "time":  # the score is seconds, which no file can show
             return None
         tolerance = self._problem.evaluator.tolerance
-        relative, absolute = max(tolerance, 1e-9), max(tolerance / 10, 1e-12)
+        relative, absolute = max(tolerance, self._least_tolerance), max(tolerance / 10, 1e-12)
         for now, then in ((found.score, run.score), (found.in_own_units, run.objective)):
             if now is None or then is None or not math.isclose(now, then, rel_tol=relative, abs_tol=absolute):
                 return f"it scores {now}, and the evidence says {then}"

@@ -31,6 +31,7 @@ _NOISE = (
     "It comes from the spread between seeds in each leader's own dev trials. Only confirmation decides."
 )
 _NO_NOISE = "There is no noise band: no leader has two dev trials on one instance whose scores differ."
+_HUNT = "Each candidate was handed the best solution before it, so a score is not its program's alone."
 _ROLES: dict[str, Role] = {"champion": "champion", "failed": "failed", "invalid": "failed", "duplicate": "duplicate"}
 
 
@@ -64,7 +65,7 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
     def trials(id: str) -> list[TrialRow]:
         return study.dev_trials(id) if id in led or not outline else []
 
-    in_gains = outline or len(study.frozen.dev) > 1
+    in_gains = (outline or len(study.frozen.dev) > 1) and not summary.hunt
     height = merit_of(study, trials(summary.start.id), summary.relative) if in_gains else _score
     graph = functools.cache(lambda digest: Architecture.model_validate_json(ledger.content(digest)))
 
@@ -97,12 +98,13 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
         for place, row in enumerate(rows)
     )
     table = [replace(e, columns={k: v for k, v in e.columns.items() if k != metric}) for e in experiments]
+    table = [replace(e, noise=None) for e in table] if summary.hunt else table
     return Results(
         name=name,
         metric=metric,
         direction=direction,
         experiments=table,
-        noise_source=_NOISE if any(e.noise for e in table) else _NO_NOISE,
+        noise_source=_HUNT if summary.hunt else _NOISE if any(e.noise for e in table) else _NO_NOISE,
         study=summary,
         hypothesis=evidence,
         comparison=comparisons.evidence_of(ledger, name) if ledger.study(name).kind == COMPARISON else None,

@@ -18,8 +18,10 @@ from nightlab.report.claims import (
     versus_text,
     warnings,
 )
+from nightlab.report.hunt import hunt_rows, origin_text, where_text
 from nightlab.report.stops import stop_of
 from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, share, tally
+from nightlab.study.hunt import result_line
 from nightlab.study.networks import Network
 from nightlab.study.steering import steering_rows
 from nightlab.study.summary import Champion, Summary
@@ -38,6 +40,8 @@ def size_of(champion: Champion) -> Measurement:
 
 def headline(summary: Summary) -> str:
     """What the study has come to, in one line."""
+    if summary.hunt:
+        return result_line(summary.hunt)
     if summary.champion:
         standing = standing_of(passed=True, self_reported=summary.self_reported, sandbox=summary.sandbox)
         return claim_sentence(size_of(summary.champion), standing)
@@ -52,6 +56,10 @@ def headline(summary: Summary) -> str:
 def answer(summary: Summary) -> list[str]:
     """Three lines: whether it is better and how surely, what the scores are, and how to get it or to go on."""
     champion, commands = summary.champion, _next_commands(summary)
+    if summary.hunt:
+        where = where_text(summary)
+        last = f"Get it: {where}" if where else f"Next: {commands[0]}" if commands else "It is still running."
+        return [headline(summary), origin_text(summary.hunt), last]
     if not champion:
         step = commands[0] if commands else f"nightlab dashboard --open{lab_option(summary.lab)}"
         return [headline(summary), _nearest(summary), f"Next: {step}"]
@@ -79,7 +87,7 @@ def _nearest(summary: Summary) -> str:
 
 def essentials(summary: Summary) -> Iterator[Fact]:
     """What follows the `answer` on one screen."""
-    for label, text in evidence(summary):
+    for label, text in evidence(summary, whole=False):
         if label not in _ON_REQUEST and not (label == "Start" and text.startswith(START)):
             yield label, text
     if summary.front:
@@ -104,7 +112,7 @@ def details(summary: Summary) -> Iterator[Fact]:
         yield "Next", command
 
 
-def evidence(summary: Summary) -> Iterator[Fact]:
+def evidence(summary: Summary, *, whole: bool = True) -> Iterator[Fact]:
     """What the study did and found, for the terminal and for reports."""
     yield from warnings(summary.self_reported, summary.sandbox)
     if errors := summary.verifier_errors:
@@ -113,6 +121,7 @@ def evidence(summary: Summary) -> Iterator[Fact]:
         yield "Means", means_text(summary.champion.claim, summary.timed)
         yield "Evidence", " ".join(assumptions(summary.champion.claim))
         yield "Covers", " ".join(coverage(summary.champion.claim))
+    yield from hunt_rows(summary, whole=whole)
     for versus in summary.baselines:
         yield "Baseline", versus_text(versus)
     because = f" ({summary.message})" if summary.message else ""
@@ -124,7 +133,8 @@ def evidence(summary: Summary) -> Iterator[Fact]:
     for change in summary.input_changes:
         yield "Changed", change
     yield from steering_rows(summary.steering)
-    proposers = "the tuner (model-free)" if summary.model_free else ", ".join(summary.proposers)
+    proposers = ", ".join("the tuner" if name == "tuner" else name for name in summary.proposers)
+    proposers += " (model-free)" if summary.model_free else ""
     trials = f"{counted(summary.trials, 'trial')} of up to {summary.time_limit:.3g} s, {summary.workers} at a time"
     yield "Work", f"{tally((c.status for c in summary.candidates), 'candidate')} from {proposers}; {trials}"
     if summary.plan:
@@ -153,6 +163,8 @@ def _spend(summary: Summary) -> Iterator[Fact]:
 
 
 def _scores(summary: Summary) -> Iterator[Fact]:
+    if summary.hunt:
+        return
     start, leader, champion = summary.start, summary.leader, summary.champion
     programs = [("start", start), ("champion", champion)]
     if leader and (not champion or leader.id != champion.id):
@@ -212,6 +224,9 @@ def _next_commands(summary: Summary) -> list[str]:
             commands.append(f"nightlab resume {summary.study} --model MODEL{lab}")
         return [*commands, f"nightlab finish {summary.study}{lab}"] if untested else commands
     commands = [f"nightlab report {summary.study} --out {summary.study}-report{lab}"]
+    if summary.hunt:
+        publish = [f"nightlab approve {summary.study}{lab}"] if any(result.chain for result in summary.hunt) else []
+        return [f"nightlab run {problem} --polish {summary.study} --model MODEL --hours 8{lab}", *publish]
     if summary.repository:
         return [f"nightlab apply {summary.study}{lab}", *commands] if summary.champion else commands
     if summary.champion and not summary.self_reported:
@@ -223,6 +238,9 @@ def _next_commands(summary: Summary) -> list[str]:
 
 def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
     """What `tell` prints of a candidate. `lab` ends the next command."""
+    if told.hunt:
+        yield "Next", f"nightlab {'ask' if told.study_status == 'open' else 'show'} {told.study}{lab}"
+        return
     if told.score is not None and told.dev_gain is not None:
         yield "Dev mean", f"{told.score:.8g} ({gain_text(told.dev_gain, told.relative)} over the start program)"
     if told.confirmed is not None:

@@ -14,6 +14,7 @@ from nightlab.proposers.brief import diagnostics
 from nightlab.proposers.handed_in import with_files
 from nightlab.proposers.replies import one_line
 from nightlab.study.copies import Files, Ticket, lay_out, ticket_of
+from nightlab.study.hunt import BEST
 from nightlab.study.inputs import say_if_edited
 from nightlab.study.search import Search
 from nightlab.study.steering import steered
@@ -47,6 +48,7 @@ class Told(BaseModel):
     leader: str
     champion: str | None
     study_status: str
+    hunt: bool = False  # its solutions count, and nothing is confirmed
 
 
 def working_copy(search: Search, out: Path | None) -> Asked:
@@ -60,10 +62,15 @@ def working_copy(search: Search, out: Path | None) -> Asked:
     parent = study.program(move.parent)
     folder = lay_out(study, parent, move.kind, out)
     files = [str(folder)] if parent.tree else [str(folder / file) for file in parent.files]
+    rule = (
+        " Work from this brief and that copy: reading the lab or the problem's confirm and sealed instances would "
+        "void the evidence."
+    )
+    if study.settings.hunt:
+        rule = f" The best solutions so far are files in {study.folder / BEST}."
     how = (
         f"## How to answer\nEdit the working copy of the parent: {', '.join(files)}\n"
-        "Then hand it in with `tell`, and state your idea in one sentence. Work from this brief and that copy: "
-        "reading the lab or the problem's confirm and sealed instances would void the evidence."
+        f"Then hand it in with `tell`, and state your idea in one sentence.{rule}"
     )
     brief, left = str(steered(search.facts.proposal(move, how), study.ledger, name)), study.candidates_left
     return Asked(study=name, brief=brief, parent=move.parent, folder=str(folder), files=files, candidates_left=left)
@@ -137,6 +144,7 @@ def told(search: Search, number: int) -> Told:
         diagnostics="\n\n".join(diagnostics(facts.shown(row.id))) if row.trials else "",
         leader=standing.leader,
         champion=standing.champion if standing.champion != standing.start else None,
+        hunt=bool(study.settings.hunt),
         study_status=study.ledger.study(study.name).status,
     )
 
@@ -146,5 +154,6 @@ def open_to_agents(study: Study) -> Study:
     if not study.outside:
         raise InputError(f"Study {study.name} has its own proposers. Open one with `run PROBLEM --model agent`.")
     if study.ledger.study(study.name).status == "finished":
-        raise InputError(f"Study {study.name} is finished. Go on with `run PROBLEM --model agent --start champion`.")
+        start = f"--polish {study.name}" if study.settings.hunt else "--start champion"
+        raise InputError(f"Study {study.name} is finished. Go on with `run PROBLEM --model agent {start}`.")
     return study

@@ -26,6 +26,7 @@ from nightlab.providers.addresses import with_addresses
 from nightlab.sandbox import SandboxKind, pinned
 from nightlab.study.budget import least_trials, refuse_trials
 from nightlab.study.history import ChosenProgram, chosen_program
+from nightlab.study.hunt_setup import NONE, HuntSetup, hunt_of, with_instances_inside
 from nightlab.study.inputs import dev_instances, freeze
 from nightlab.study.settings import Settings
 from nightlab.study.study import KIND, State
@@ -49,6 +50,9 @@ class Options(TypedDict, total=False):
     seed: int | None
     start: str | Path | None
     instances: Names
+    hunt: Names
+    polish: str | Path | None
+    credit: str | None
     sandbox: SandboxKind
     routing: str | None
     model_chain: Names
@@ -66,12 +70,26 @@ class Options(TypedDict, total=False):
 
 def create_study(problem: Problem, options: Options, config: Config, lab: LabPath) -> str:
     """Check everything that can be checked, then write the study and give its name."""
+    wanted, some = items(options.get("hunt")), items(options.get("instances"))
+    if some and wanted not in ([], [NONE]):
+        raise InputError("--hunt names the instances of a hunt. Leave --instances out.")
+    if some and not wanted and (problem.config.hunt or options.get("polish")):
+        wanted = _probe(problem, some)
+    with hunt_of(problem, wanted, options.get("polish"), options.get("credit"), lab) as hunt:
+        return _create(problem, options | {"instances": None} if hunt else options, config, lab, hunt)
+
+
+def _create(problem: Problem, options: Options, config: Config, lab: LabPath, hunt: HuntSetup | None) -> str:
     settings = settings_for(problem, options, config)
     for notice in problem.notices:
         print(f"Note: {notice}", file=sys.stderr)
     start, origin, why = _start(problem, options.get("start"), lab)
+    if hunt:
+        problem, settings = hunt.problem, settings.model_copy(update={"hunt": hunt.settings})
+        if hunt.earlier and not options.get("start"):
+            start, origin, why = hunt.earlier[1], f"the leader of study {hunt.earlier[0]}", "this hunt goes on from it"
     settings = settings.model_copy(update={"started_from": f"{origin or 'the start program'}: {why}"})
-    if settings.candidates != 0:
+    if settings.candidates != 0 and not hunt:
         _refuse_too_few_trials(problem, settings)
     if settings.candidates != 0 and not settings.routing.models:
         for proposer in open_proposers(settings.routing.proposers).values():
@@ -81,6 +99,7 @@ def create_study(problem: Problem, options: Options, config: Config, lab: LabPat
     problem.require_machine(settings.sandbox, settings.cluster)
     with Ledger(lab, create=True) as ledger:
         frozen = freeze(problem, settings.probe, settings.sandbox, ledger)
+        frozen = with_instances_inside(frozen, ledger) if hunt else frozen
         front = {start.id: [0.0] * len(frozen.objectives)} if len(frozen.objectives) > 1 else {}
         state = State(Standing(start.id, start.id), front)
         with ledger.transaction():
@@ -95,6 +114,8 @@ def create_study(problem: Problem, options: Options, config: Config, lab: LabPat
             ledger.studies.add(
                 StudyRow(name, KIND, problem.name, settings.model_dump(), frozen.model_dump(), asdict(state))
             )
+            if hunt:
+                hunt.store(ledger, name)
     return name
 
 

@@ -41,6 +41,7 @@ class Facts:
             row.name
             for row in studies_of(study.ledger, problem)
             if row.name != study.name and not held_out & set(Frozen.model_validate(row.frozen).dev.values())
+            if study.settings.hunt or not row.settings.get("hunt")  # it may have had one under another name
         ][-_EARLIER_STUDIES:]
 
     def next_move(self, ahead: int = 0) -> Move:
@@ -81,7 +82,7 @@ class Facts:
             sampled = self._study.ledger.trials.first(study=self._study.name, candidate=program, label=PROFILE)
             if sampled and not profile:
                 profile = Counter(sampled.profile)
-        failure = next((_failure(trial) for trial in trials if trial.score is None), "")
+        failure = next((failure_of(trial) for trial in trials if trial.score is None), "")
         results = self._results(trials, self._study.dev_trials(self._study.standing.leader))
         text = evaluator_text(self._study, self._evaluator, id)
         return brief.Shown(self._study.program(id), row.idea if row else "", results, profile, failure, text)
@@ -135,6 +136,7 @@ def _mean(trials: list[TrialRow]) -> float | None:
     return mean(scores) if scores and len(scores) == len(trials) else None
 
 
-def _failure(trial: TrialRow) -> str:
+def failure_of(trial: TrialRow) -> str:
+    """Why a trial failed, and what it printed last."""
     output = f"\nThe end of its output:\n{trial.output[-600:]}" if trial.output.strip() else ""
     return f"On {trial.instance}: {trial.reason}{output}"

@@ -70,6 +70,7 @@ class KeptFiles(BaseModel):
     executable: list[str]
     linked: list[str]  # in the folder, but secret, hidden or too large: read from where they are
     instances: dict[Split, dict[str, str]]  # the file of each instance
+    hunt: bool = False  # its instances were named for the study, and are not the folder's
     watched: dict[str, Stamp] = {}  # by absolute path: files that were read from outside the copy
 
     @property
@@ -188,7 +189,8 @@ def edited_files(kept: KeptFiles, source: str, problem: Problem) -> list[str]:
     patterns = problem.config.instances
     present = {name for p in (*patterns.dev, *patterns.confirm, *patterns.sealed) for name in files_at(folder, p)}
     added = {_name_of(folder / name, folder) for name in present} - set(kept.needed)
-    return sorted({*added, *kept.changed_in(folder, kept.needed)} - {_INSTRUCTIONS})
+    own = {*added, *kept.instances["dev"].values()} if kept.hunt else set()
+    return sorted({*added, *kept.changed_in(folder, kept.needed)} - {_INSTRUCTIONS, *own})
 
 
 def can_keep(path: Path) -> bool:

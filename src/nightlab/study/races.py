@@ -158,7 +158,7 @@ class Races:
                 if not cells or flaky or leader == study.standing.champion or not (row := study.candidate(leader)):
                     return
                 failure = self._failure(row.id)
-                self._depose(row, status="failed", reason=_failure_text(failure), failure=failure.failure)
+                self._depose(row, status="failed", reason=failure_text(failure), failure=failure.failure)
 
     def _depose(self, row: CandidateRow, **changes: object) -> None:
         study = self.study
@@ -177,7 +177,7 @@ class Races:
         reason = f"{gain_text(step, state.relative)} against the leader on {counted(len(race.ours), 'dev trial')}"
         if race.result == "failed":
             trial = self._failure(row.id)
-            status, reason, failure = "failed", _failure_text(trial), trial.failure
+            status, reason, failure = "failed", failure_text(trial), trial.failure
         elif self.front and row.id in (front := self.front.with_candidate(row.id, pace, leads=leads)) and not leads:
             status, reason = "leader", f"on the Pareto front; {reason}"
         control = self._trials.control(row.id) if status == "leader" and self._controls_fit(pace) else None
@@ -235,6 +235,7 @@ class Races:
         return max(failures, key=lambda trial: trial.instance in solved)
 
 
-def _failure_text(trial: TrialRow) -> str:
+def failure_text(trial: TrialRow) -> str:
+    """Why a trial failed and where, as a candidate's reason."""
     first, _, rest = (trial.reason or "").partition("\n")
     return f"{first} [on {trial.instance}]\n{rest}".strip()

@@ -6,8 +6,16 @@ from nightlab.config import SearchConfig
 from nightlab.problem.config import MAX_TIME_LIMIT
 from nightlab.providers import ModelsConfig, Routing
 from nightlab.sandbox import SandboxKind
+from nightlab.scores import Reference
 
 SCORE = "score"
+
+
+class HuntSettings(BaseModel, frozen=True):
+    """What makes a study a hunt for the best solutions of some instances."""
+
+    references: dict[str, Reference | None]  # for each of them, by its name
+    suffix: str  # of a solution's file
 
 
 class Settings(BaseModel):
@@ -31,5 +39,6 @@ class Settings(BaseModel):
     sandbox: SandboxKind
     probe: list[str]  # the dev instances of a probe; empty otherwise
     cluster: str | None = None
+    hunt: HuntSettings | None = None
     started_from: str = ""  # which program, and why
     asked_workers: int | None = Field(default=None, ge=1)  # on a cluster, `workers` is what it had at the start

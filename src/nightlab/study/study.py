@@ -65,6 +65,7 @@ class Progress:
     leader: tuple[str, float] | None  # with its dev gain
     champion: tuple[str, float] | None  # with its measured gain
     relative: tuple[bool, bool] = (True, True)  # whether each of those is a share of the start program's score
+    hunt: bool = False  # no program has a gain
 
 
 Watcher = Callable[[Progress], None]
@@ -164,6 +165,8 @@ class Study(Session):
 
     def twin(self, program: Program) -> str | None:
         """The id of the program, already in this study, that this one only repeats."""
+        if self.settings.hunt:  # it is handed another solution and another seed, so no run repeats one
+            return None
         if program.fingerprint == self.program(self.standing.start).fingerprint:
             return self.standing.start
         find = functools.partial(self.ledger.candidates.first, study=self.name)
@@ -261,6 +264,7 @@ class Study(Session):
                 (leader.id, leader.gain or 0.0) if leader else None,
                 (standing.champion, standing.gain) if standing.champion != standing.start else None,
                 (self.state.relative, standing.relative),
+                bool(self.settings.hunt),
             )
         )
 

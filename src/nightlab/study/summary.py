@@ -14,6 +14,7 @@ from nightlab.ledger import AttemptRow, CallRow, CandidateRow, Ledger, TrialRow
 from nightlab.phases import Label, Phase
 from nightlab.proposers.contract import is_model_free
 from nightlab.proposers.replies import answer_of
+from nightlab.study.hunt import HuntResult, hunt_results
 from nightlab.study.inputs import input_changes, source_of
 from nightlab.study.networks import Network, network_of
 from nightlab.study.session import status_of
@@ -174,6 +175,7 @@ class Summary(BaseModel):
     lab: str
     lineage: str
     plots: list[str] = []
+    hunt: list[HuntResult] = []  # of a hunt, which has no leader and no champion: each instance's best solution
     repository: bool = False  # its candidates are changes to a repository
     timed: bool = False  # the score is the seconds that a run takes
     started_from: str = ""  # which program, and why
@@ -201,6 +203,7 @@ def summary_of(study: Study) -> Summary:
         problem=row.problem,
         problem_source=source_of(study),
         repository=bool(study.frozen.editable.tree),
+        hunt=hunt_results(ledger, name),
         started_from=settings.started_from,
         input_changes=input_changes(study),
         steering=notes_of(ledger, name),
@@ -224,7 +227,7 @@ def summary_of(study: Study) -> Summary:
         spend=_spend(calls, settings.budget),
         reference_kind=study.frozen.reference_kind,
         start=scored(study, standing.start),
-        leader=scored(study, standing.leader) if standing.leader != standing.start else None,
+        leader=scored(study, standing.leader) if standing.leader != standing.start and not settings.hunt else None,
         champion=champion_of(study),
         baselines=[
             Versus(

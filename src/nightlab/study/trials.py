@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +75,7 @@ class Trials:
         self.confirm = problem.splits["confirm"] or self.dev_instances
         self.machines = set(study.ledger.trials.distinct("machine", study=study.name)) - {None}  # their kinds
         self.rules = functools.cache(self._rules)
+        self.best_so_far: Callable[[str], bytes | None] = lambda _: None  # what a hunt hands on, by instance
         self._dev_seeds: list[int] = []
         self._overhead = 0.02  # seconds for which a trial keeps a worker busy beyond its own
         self._seconds: dict[str, dict[str, float]] = {}  # of a program's latest trial on each instance
@@ -142,6 +143,7 @@ class Trials:
             Trial(study.program(w.candidate), w.instance.path, w.seed, w.machine, w.deadline, w.label == DEV, w.line)
             for w in missing
         ]
+        trials = [replace(t, best=self.best_so_far(w.instance.name)) for t, w in zip(trials, missing, strict=True)]
         if trials:
             self.runner.start(trials, ended, paired=paired)
         return [rows[one.key] for one in wanted]

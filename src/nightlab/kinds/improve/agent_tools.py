@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightlab.errors import InputError
-from nightlab.kinds.improve.search import ImproveSearch
+from nightlab.kinds.improve.hunt import search_for
 from nightlab.ledger import Ledger
 from nightlab.problem import Program
 from nightlab.problem.tree import write_version
@@ -52,6 +52,6 @@ class _AgentRuns(DevRuns):
     @contextlib.contextmanager
     def _opened(self) -> Iterator[ToolRuns]:
         with locked(self._ledger, self._name, None, wait=True) as study:
-            search = ImproveSearch(agent.open_to_agents(study))
+            search = search_for(agent.open_to_agents(study))
             with search:
                 yield search.tool_runs

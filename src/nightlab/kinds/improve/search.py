@@ -20,6 +20,11 @@ class ImproveSearch(Search):
         """Its attempts at confirmation."""
         return Confirmations(self)
 
+    def begin(self) -> None:
+        """Score the start program, and end any test that a stop broke off."""
+        self.races.score_start()
+        self.confirmations.finish_begun()
+
     def decide(self, row: CandidateRow) -> CandidateRow:
         if row.number in self._started and self._is_outdated(row) and (rejected := self._lost_to_its_parent(row)):
             return rejected

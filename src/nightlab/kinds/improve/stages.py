@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from nightlab.kinds.improve.hunt import search_for
 from nightlab.kinds.improve.search import ImproveSearch
 from nightlab.kinds.improve.trimming import trim
 from nightlab.ledger import Ledger
 from nightlab.study import agent, loop
-from nightlab.study.search import Search
 from nightlab.study.session import FINISHED_EARLY, TRIALS_ARE_SPENT, Ending
 from nightlab.study.study import Study, Watcher, locked
 from nightlab.study.supply import open_supply
@@ -21,7 +21,7 @@ def run_study(ledger: Ledger, name: str, watcher: Watcher | None = None, *, fini
     """
     with locked(ledger, name, watcher, wait=False) as study:
         if ledger.study(name).status != "finished":
-            search = ImproveSearch(study)
+            search = search_for(study)
             if finish:
                 search.end(FINISHED_EARLY)
             _advance(search)
@@ -33,8 +33,7 @@ def _advance(search: ImproveSearch) -> None:
         try:
             with open_supply(search) as supply:
                 if not search.ending or study.count or study.ledger.calls.first(study=study.name):
-                    search.races.score_start()
-                    search.confirmations.finish_begun()
+                    search.begin()
                 loop.run(search, supply)
             waits = study.outside and search.wants_more()
             if search.log.begun:
@@ -53,7 +52,7 @@ def _advance(search: ImproveSearch) -> None:
 def ask(ledger: Ledger, name: str, out: Path | None = None) -> agent.Asked:
     """The brief for an outside agent, and a working copy."""
     study = agent.open_to_agents(Study(ledger, name))
-    return agent.working_copy(Search(study), out)
+    return agent.working_copy(search_for(study), out)
 
 
 def tell(
@@ -67,7 +66,7 @@ def tell(
     """Race an outside agent's program, given as files or as texts by name. Agents that tell at once take turns."""
     agent.open_to_agents(Study(ledger, name))
     with locked(ledger, name, watcher, wait=True) as study:
-        search = ImproveSearch(agent.open_to_agents(study))
+        search = search_for(agent.open_to_agents(study))
         row = agent.hand_in(search, files, idea, parent, study.standing.leader)
         _advance(search)
         agent.note_lead(files, ledger.candidates.first(study=name, number=row.number) or row)

@@ -32,6 +32,11 @@ def without_stated_cost(solution: Any) -> tuple[Any, str | None]:
     return solution, None
 
 
+def plain_solution(network: Network, solution: Any) -> Any:
+    """A solution from a file as a solver would hand it in, for a hunt that begins with it."""
+    return without_stated_cost(solution)[0]
+
+
 def measured(network: Network, cycles: Cycles, cost: str | None) -> tuple[Network, str]:
     """The network by which to measure a feasible solution, and a note on that."""
     unrounded = network | {"unrounded": True}

@@ -32,7 +32,7 @@ def progress(results: Results) -> Chart:
     if results.hypothesis:
         subject = f"the search; {results.hypothesis.verdict or 'no verdict'}"
     elif results.study:
-        subject = "nothing confirmed"
+        subject = "a hunt" if results.study.hunt else "nothing confirmed"
         if champion := results.study.champion:
             subject = f"{'gain' if results.caveat else 'confirmed'} {brief_text(size_of(champion))}"
     caption = results.noise_source

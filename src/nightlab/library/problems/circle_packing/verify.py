@@ -129,6 +129,11 @@ def read_solution(instance: Instance, path: Path) -> object:
     return read_packing(path)
 
 
+def plain_solution(instance: Instance, solution: Any) -> list[list[float]]:
+    circles, unit = circles_of(instance, solution)
+    return [[value / unit for value in circle] for circle in circles]
+
+
 def write_solution(instance: Instance, solution: Any, path: Path) -> None:
     write_pck(*circles_of(instance, solution), path)
 

@@ -6,6 +6,7 @@ from typing import Any
 from nightlab import Reference, Score
 from nightlab.library.formats.cvrp_instance import Instance, fallback_problem, load, public
 from nightlab.library.formats.cvrp_routes import describe_solution, draw, measure, read_solution, write_solution
+from nightlab.library.formats.tsplib_costs import plain_solution
 from nightlab.library.formats.tsplib_distances import total
 from nightlab.library.formats.tsplib_references import listed_in
 
@@ -14,6 +15,7 @@ __all__ = [
     "draw",
     "fallback_problem",
     "load",
+    "plain_solution",
     "public",
     "read_solution",
     "reference",

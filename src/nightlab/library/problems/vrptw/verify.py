@@ -8,10 +8,21 @@ from nightlab.library.formats import cvrp_instance
 from nightlab.library.formats.cvrp_instance import Instance
 from nightlab.library.formats.cvrp_routes import describe_solution, draw, measure, read_solution, write_solution
 from nightlab.library.formats.route_limits import limits_view, require_matrix
+from nightlab.library.formats.tsplib_costs import plain_solution
 from nightlab.library.formats.tsplib_distances import total
 from nightlab.library.formats.tsplib_references import listed_in
 
-__all__ = ["describe_solution", "draw", "load", "public", "read_solution", "reference", "score", "write_solution"]
+__all__ = [
+    "describe_solution",
+    "draw",
+    "load",
+    "plain_solution",
+    "public",
+    "read_solution",
+    "reference",
+    "score",
+    "write_solution",
+]
 
 
 def load(path: Path) -> Instance:
