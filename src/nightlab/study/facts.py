@@ -32,7 +32,7 @@ class Facts:
             problem.contract_in(study.settings.sandbox),
             problem.included,
             problem.editable.globs,
-            None if study.settings.cluster else study.frozen.environment.get("the device"),
+            device=None if study.settings.cluster else study.frozen.environment.get("the device"),
         )
         self._contender = functools.lru_cache(2 * _CONTENDERS)(self._read_contender)  # of those whose race is over
         held_out = {instance.digest for split in ("confirm", "sealed") for instance in problem.splits[split]}
