@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         grind as grind,
     )
     from nightlab.api.checking import check as check
+    from nightlab.api.environment import WorldEnv as WorldEnv
     from nightlab.api.hypotheses import check_hypothesis as check_hypothesis, run_hypothesis as run_hypothesis
     from nightlab.api.imports import import_log as import_log
     from nightlab.api.nights import (
@@ -77,6 +78,7 @@ else:  # the same names, each imported on first use, so that a verifier and `nig
         "api.atlas": "atlas_card choose_mission list_missions refresh_atlas search_atlas",
         "api.batches": "coevolve evaluate export_episodes grind",
         "api.checking": "check",
+        "api.environment": "WorldEnv",
         "api.hypotheses": "check_hypothesis run_hypothesis",
         "api.imports": "import_log",
         "api.nights": "continue_nights list_nights mark morning_report night_trial pause_nights plan_night run_night "

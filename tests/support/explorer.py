@@ -1,5 +1,6 @@
 """A small world with a law of its own, and the words of a scripted explorer."""
 
+import ast
 import contextlib
 import json
 import os
@@ -121,3 +122,20 @@ def explorer(moves, judge=YES):
 def serving(script):
     with ModelServer(script) as server, mock.patch.dict(os.environ, OPENAI_BASE_URL=server.url):
         yield server
+
+
+def observe(env):
+    """Begin an episode with the two experiments that a claim needs. Gives their queries, with the answers."""
+    env.reset()
+    seen = []
+    for count in (3, 4):
+        code = f"from oracle import query, question\nresult = [(q := question(), query(q)) for _ in range({count})]"
+        seen += ast.literal_eval(re.search(r"result = (.*)", env.step(experiment(code))[0])[1])
+    return seen
+
+
+def earned(env, code, statement="The law"):
+    """The reward of a whole episode that ends with this check, and the lab's last words."""
+    observe(env)
+    feedback, reward, *_ = env.step(claim(statement, code))
+    return reward, feedback

@@ -29,7 +29,7 @@ def new(
     **options: Any,
 ) -> Output:
     """Make a world from a description, or from a folder."""
-    yield _made(nightlab.new_world(name, territory, folder=folder, sandbox=sandbox, **options))
+    yield _made(nightlab.new_world(name, territory, folder=folder, sandbox=sandbox, **options), options["lab"])
 
 
 @command("world generate 7 --family ca --difficulty 2")
@@ -41,7 +41,8 @@ def generate(
     **options: Any,
 ) -> Output:
     """Make a world with a hidden law."""
-    yield _made(nightlab.generate_world(seed, family=family, difficulty=difficulty, sandbox=sandbox, **options))
+    name = nightlab.generate_world(seed, family=family, difficulty=difficulty, sandbox=sandbox, **options)
+    yield _made(name, options["lab"])
 
 
 @command("world list")
@@ -213,6 +214,9 @@ def _run(action: Callable[..., Any], name: str, **options: Any) -> Output:
     return run_and_report(lambda watch: action(name, say=watch, **options), view_for("explore"))
 
 
-def _made(name: str) -> Answer:
-    text = f"{name}\nNext: nightlab world run {name} --model SPEC, or nightlab ask {name}"
+def _made(name: str, lab: Path | None) -> Answer:
+    from nightlab.report.wording import lab_option
+
+    option = lab_option(lab)
+    text = f"{name}\nNext: nightlab world run {name} --model SPEC{option}, or nightlab ask {name}{option}"
     return Answer({"name": name}, text)

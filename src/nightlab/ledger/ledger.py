@@ -57,6 +57,9 @@ class Ledger:
         # An ordinary commit does not wait for the disk. On macOS, only `fullfsync` empties the drive's own cache.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")
         self._synced: set[Path] = set()  # folders of blobs whose own names are on the disk
+        self._open_tables(connection)
+
+    def _open_tables(self, connection: sqlite3.Connection) -> None:
         self._database = database = Database(connection)
         self.transaction = database.transaction
         self.studies = Table(database, "studies", StudyRow)

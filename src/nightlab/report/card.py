@@ -76,7 +76,9 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
     card = StudyCard(name, row.kind, row.problem, status, row.message, row.created, row.elapsed, calls, units, weak)
     card = replace(card, reserved=ledger.calls.value("total(units)", study=name, priced=False))
     if row.kind == WORLD:
-        return replace(card, claims=len(Archive(ledger, name).standing()))
+        # From the calls themselves: in a world that an earlier release has reset, the sums still hold the backup's.
+        calls, units = (ledger.calls.value(total, study=name) for total in ("count(*)", "total(units)"))
+        return replace(card, calls=calls, units=units, claims=len(Archive(ledger, name).standing()))
     candidates, trials = ledger.candidates.value("max(number)", study=name), ledger.trials.value("count(*)", study=name)
     card = replace(card, candidates=candidates or 0, trials=trials)
     card = replace(card, verdict=row.state.get("verdict"))

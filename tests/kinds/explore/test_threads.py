@@ -229,6 +229,7 @@ def test_a_changed_law_is_refused_and_a_reset_keeps_a_backup(world):
         nightlab.ask(world)
     backup, fresh = worlds.status(worlds.reset_world(world)), worlds.status(world)
     assert (backup.stats.claims, backup.model_calls, fresh.claims, fresh.model_calls) == (1, 4, [], 0)
+    assert {card.name: card.calls for card in nightlab.list_studies()} == {world: 0, backup.study: 4}
     assert "[11, 42]" in tell(world, look(1)).feedback
 
 

@@ -1,6 +1,7 @@
 """A world in the terminal."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 from nightlab.api.batches import ExportedEpisodes, Grind, Population, SealedEvaluation
@@ -11,10 +12,11 @@ from nightlab.kinds.explore.audit import Audit
 from nightlab.kinds.explore.estimates import Estimate
 from nightlab.kinds.explore.summary import ClaimSummary, ThreadStats, WorldSummary
 from nightlab.proposers.replies import one_line
-from nightlab.report.wording import counted, duration, near
+from nightlab.report.wording import counted, duration, lab_option, near
 from nightlab.study.steering import steering_rows
 
 TELL_OPTIONS = ""
+_LATEST = 4  # of each kind of entry
 
 
 def progress(line: str) -> None:
@@ -42,18 +44,23 @@ def say_told(told: ToldMove, lab_option: str) -> None:
 
 
 def say_summary(summary: WorldSummary, whole: bool) -> None:
-    """Print a world's archive, and with `whole` its threads too."""
+    """Print the latest of a world's archive; with `whole`, all of it and its threads."""
     standing = [claim for claim in summary.claims if claim.status == "admitted"]
-    for thread in summary.threads if whole else ():
-        who = thread.agent + (", isolated" if thread.group else "")
-        say(f"thread {thread.number} ({who}) {thread.outcome} {thread.reward:+.2f}: {one_line(thread.reason, 160)}")
     ending = f": {summary.message}" if summary.message else ""
     checks = sum(not claim.reviewed for claim in standing)
     held = counted(len(standing) - checks, "claim")
     if checks:
         held += f" and {counted(checks, 'unreviewed check')}"
-    say(f"\n{summary.study} has {held} ({summary.status}{ending})\n", bold=True)
-    say_rows(_rows(summary, standing))
+    say(f"{summary.study} has {held} ({summary.status}{ending})", bold=True)
+    for label, group in itertools.groupby(_rows(summary, standing), key=lambda row: row[0]):
+        rows = list(group)
+        if not whole and len(rows) > _LATEST + 1:
+            more = f"and {len(rows) - _LATEST} earlier: nightlab show {summary.study} --all{lab_option(summary.lab)}"
+            rows = [*rows[-_LATEST:], (label, more)]
+        say_rows(rows)
+    for thread in summary.threads if whole else ():
+        who = thread.agent + (", isolated" if thread.group else "")
+        say(f"thread {thread.number} ({who}) {thread.outcome} {thread.reward:+.2f}: {one_line(thread.reason, 160)}")
 
 
 def _rows(summary: WorldSummary, standing: list[ClaimSummary]) -> Iterator[tuple[str, str]]:
@@ -64,7 +71,10 @@ def _rows(summary: WorldSummary, standing: list[ClaimSummary]) -> Iterator[tuple
             yield "Claims", f"{claim.number}. {claim.statement} ({claim.agent})"
     for claim in standing:
         if not claim.reviewed:
-            yield "Checks", f"{claim.number}. It passes, and {claim.reason} ({claim.agent}; statement not reviewed)"
+            yield (
+                "Checks",
+                f"{claim.number}. It passes; {claim.reason}. Its statement was not reviewed. ({claim.agent})",
+            )
     for claim in summary.claims:
         if claim.status == "demoted":
             yield "Demoted", f"{claim.number}. {claim.statement if claim.reviewed else 'A check'} ({claim.reason})"
@@ -83,11 +93,11 @@ def _rows(summary: WorldSummary, standing: list[ClaimSummary]) -> Iterator[tuple
         calls = counted(summary.model_calls, "model call")
         yield "Spent", f"{calls}, {summary.units:.2f} units, {duration(summary.seconds)}"
     if summary.sandbox == "none":
-        yield "Warning", "no sandbox: a script could have read the law, so this is no evidence"
+        yield "Warning", "NOT SANDBOXED: a script could have read the law, so this is no evidence."
     if summary.status in ("interrupted", "stopped"):
-        yield "Next", f"nightlab resume {summary.study}"
+        yield "Next", f"nightlab resume {summary.study}{lab_option(summary.lab)}"
     elif summary.status == "open" and not summary.backup_of:
-        yield "Next", f"nightlab ask {summary.study}"
+        yield "Next", f"nightlab ask {summary.study}{lab_option(summary.lab)}"
 
 
 def stats_text(stats: ThreadStats) -> str:
@@ -96,12 +106,12 @@ def stats_text(stats: ThreadStats) -> str:
         return "none has ended"
     outcomes = ", ".join(f"{count} {outcome}" for outcome, count in stats.outcomes.items())
     parts = [f"{stats.threads} ({outcomes})", f"{stats.claims_per_thread:.2f} claims a thread"]
-    parts.append(f"reward {stats.reward:+.2f}")
+    parts.append(f"reward {stats.reward:+.2f} in all")
     if stats.demoted:
         parts.append(f"{stats.demoted} demoted")
     parts.append(counted(stats.experiments, "experiment") + (f" with {stats.queries} queries" if stats.queries else ""))
     if stats.mean_surprise is not None:
-        parts += [f"mean surprise {stats.mean_surprise:.1f}", f"Brier {stats.brier:.3f}"]
+        parts += [f"mean surprise {stats.mean_surprise:.1f} of 10", f"Brier score {stats.brier:.3f}"]
     return "; ".join(parts)
 
 

@@ -17,10 +17,7 @@ MAX_STEPS = 8
 PREDICTOR = "predictor"
 _MOST_TOOLS, _MOST_QUESTIONS, _MOST_THREADS, _TOOL_CHARACTERS = 40, 10, 5, 8000
 
-_PROTOCOL = f"""\
-You explore a world, to find laws of it that are true and new. A thread has up to {MAX_STEPS} experiments and then \
-ends. Each of your replies is exactly one of the moves below.
-
+_EXPERIMENT = f"""\
 An experiment, which runs for up to {STEP_SECONDS:g} s with Python, NumPy and SciPy:
 
 PREDICTION: what you expect
@@ -28,7 +25,21 @@ CONFIDENCE: from 0 to 100, the chance that your assertions all hold or, with non
 ASSERT: optional, one a line: an expression about `result` (that variable of the program) or `output` (what it printed)
 ```python
 the program
-```
+```"""
+
+_TOOLS = """\
+Any reply may also save tools. Later programs, that reply's included, get one with `from tools import NAME`:
+
+TOOL: NAME
+```python
+the module
+```"""
+
+_PROTOCOL = f"""\
+You explore a world, to find laws of it that are true and new. A thread has up to {MAX_STEPS} experiments and then \
+ends. Each of your replies is exactly one of the moves below.
+
+{_EXPERIMENT}
 
 A claim, after at least two experiments that ran to their end. It ends the thread:
 
@@ -45,12 +56,7 @@ QUESTION: what is still open, with whatever the next thread needs to know
 NOISE: why there was nothing to find
 REFUTE: the number of a claim; then a block with a program that asserts a counterexample to it, and passes
 
-Any reply may also save tools. Later programs, that reply's included, get one with `from tools import NAME`:
-
-TOOL: NAME
-```python
-the module
-```
+{_TOOLS}
 
 A claim earns what its check adds to the archive. Its statement enters only if a judge reviews it; otherwise the check \
 enters alone. A refusal, noise, and a claim that later proves false count against you. Surprise earns nothing by \
@@ -65,6 +71,30 @@ _QUESTIONS = f"""\
 `from oracle import question` gives a random query. A check that asks only such queries earns five times as much as \
 one that makes up its own. Keep your best model of the world as the tool `{PREDICTOR}`, whose \
 `predict(q)` returns the answer that you expect, without the oracle."""
+
+EPISODE_PROTOCOL = f"""\
+Find the hidden law of a world. You have up to {MAX_STEPS} experiments and one claim. Each of your replies is exactly \
+one of these two moves.
+
+{_EXPERIMENT}
+
+The claim, after at least two different experiments that asked the oracle. It ends the episode:
+
+CLAIM: the law, in a sentence
+```python
+from oracle import query, question
+for _ in range(50):
+    q = question()
+    assert query(q) == the answer that you work out from q
+```
+
+{_TOOLS}
+
+`query(q)` is the world's answer, and `question()` gives a random q. An experiment may ask {STEP_QUERIES} queries of \
+any kind. The claim's check may ask only those that `question()` gave it, and has {CHECK_SECONDS:g} s.
+
+Only the check is scored, not the sentence. It earns up to 1, by the share of new questions whose whole answer it \
+predicts. A check that fails, or that predicts less than a quarter of them, costs 0.25, as does any other ending."""
 
 
 def protocol(law: Law | None) -> str:

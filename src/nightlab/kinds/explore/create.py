@@ -13,6 +13,7 @@ from nightlab.kinds.explore.archive import MAX_TERRITORY, Archive, read_territor
 from nightlab.kinds.explore.law import draw_law, users_law
 from nightlab.kinds.explore.records import KIND, PYTHON, Origin, Secrets
 from nightlab.ledger import Ledger, StudyRow
+from nightlab.ledger.records import SpendingRow
 from nightlab.library import worlds
 from nightlab.sandbox import SandboxKind, pinned
 
@@ -48,9 +49,14 @@ def users_seed(seed: int | str) -> str:
     return f"world/{str(seed).strip()}"
 
 
+def family_of(seed: str, named: str | None) -> str:
+    """The family that is named, or else the one that the seed draws."""
+    return (named or random.Random(f"{seed}/family").choice(worlds.FAMILIES)).strip().lower()
+
+
 def generate_world(ledger: Ledger, seed: str, origin: Origin) -> str:
     """The same seed and origin give the same world. Its name says nothing of the seed, from which the law follows."""
-    family = (origin.family or random.Random(f"{seed}/family").choice(worlds.FAMILIES)).strip().lower()
+    family = family_of(seed, origin.family)
     difficulty = 1 if origin.difficulty is None else origin.difficulty
     origin = origin.model_copy(update={"family": family, "difficulty": difficulty, "sandbox": pinned(origin.sandbox)})
     text, law = worlds.family(family).describe(difficulty), json.dumps(draw_law(family, difficulty, seed))
@@ -94,7 +100,7 @@ def reset_world(archive: Archive) -> str:
         row, backup = ledger.study(name), ledger.free_name(f"{name}.backup")
         settings = row.settings | {"backup_of": name, "batch": None}
         ledger.studies.add(replace(row, name=backup, settings=settings, status="finished"))
-        for table in (*tables, archive.entries, ledger.calls):
+        for table in (*tables, archive.entries, ledger.calls, ledger.table("spending", SpendingRow)):
             table.update({"study": backup}, study=name)
         fresh = {"frozen": frozen.model_dump(), "state": {}, "status": "open", "message": "", "elapsed": 0.0}
         ledger.studies.update({**fresh}, name=name)

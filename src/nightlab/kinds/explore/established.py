@@ -24,7 +24,7 @@ def admitted_text(number: int, reviewed: bool) -> str:
     """What an author is told of a claim that the gate let in."""
     if reviewed:
         return f"claim {number} is admitted"
-    return f"the check of claim {number} is admitted, and its statement, which is not reviewed, is left out"
+    return f"the check of claim {number} is admitted without its statement, which was not reviewed"
 
 
 def bare_check(archive: Archive, claim: ClaimRow) -> str:

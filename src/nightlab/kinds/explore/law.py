@@ -129,15 +129,20 @@ def _family_rules(name: str, difficulty: int) -> LawFunctions:
     )
 
 
+def generated_law(family: str, difficulty: int, seed: str) -> Law:
+    """The law that a seed draws."""
+    return Law(_family_rules(family, difficulty), draw_law(family, difficulty, seed), seed)
+
+
 def open_law(archive: Archive) -> Law | None:
     """The law that a view of a world observes; None for a world without an oracle."""
     origin, secrets = archive.origin, archive.secrets
     if not secrets.law:
         return None
     if origin.family and origin.difficulty:
-        rules = _family_rules(origin.family, origin.difficulty)
         if archive.sibling:
-            return Law(rules, draw_law(origin.family, origin.difficulty, archive.sibling), archive.sibling)
+            return generated_law(origin.family, origin.difficulty, archive.sibling)
+        rules = _family_rules(origin.family, origin.difficulty)
         return Law(rules, json.loads(archive.ledger.text(secrets.law)), secrets.seed)
     file, kept = (archive.users_folder or archive.folder) / "law.py", archive.ledger.text(secrets.law)
     if file.exists() and Program({file.name: read_text(file)}).fingerprint != Program({file.name: kept}).fingerprint:

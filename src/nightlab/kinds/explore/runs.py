@@ -28,7 +28,7 @@ def start(world: OpenWorld, plan: WorldPlan) -> None:
     same_task = last and (last.job, last.agents, last.count) == (plan.job, plan.agents, plan.count)
     if last and same_task and any((thread.cohort or "").startswith(last.id) for thread in left_open):
         place = {"number": last.number, "id": last.id}
-    before = ledger.study(name).elapsed, ledger.spent(name)[1]  # as the allowance counts: resets included
+    before = ledger.study(name).elapsed, ledger.spent(name)[1]
     plan = plan.model_copy(update=place | {"elapsed_before": before[0], "units_before": before[1]})
     adopted = [thread for thread in left_open if not thread.cohort and is_route(thread.model)]
     with ledger.transaction():

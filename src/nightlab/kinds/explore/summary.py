@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from nightlab.kinds.explore import rewards
 from nightlab.kinds.explore.archive import Archive
 from nightlab.kinds.explore.audit import Audit
-from nightlab.kinds.explore.established import established
+from nightlab.kinds.explore.established import CHECK_PASSES, bare_check, established, is_unreviewed
 from nightlab.kinds.explore.methodology import Challenge
 from nightlab.kinds.explore.records import KIND, ClaimRow, ClaimStatus, ThreadOutcome, ThreadRow
 from nightlab.ledger import Ledger
@@ -51,7 +51,7 @@ class ClaimSummary(BaseModel):
     """A claim, admitted or not, with its check."""
 
     number: int
-    statement: str  # its author's words, which are true only if it is admitted and `reviewed`
+    statement: str  # its author's words; of a check that was admitted without a review, only that it passes
     established: str  # what the archive took as true: the statement, or only the check; empty if it was refused
     status: ClaimStatus
     reason: str
@@ -123,6 +123,7 @@ class WorldSummary(BaseModel):
     message: str
     territory: str
     world_md: str
+    lab: str
     family: str | None
     difficulty: int | None
     oracle: bool
@@ -158,6 +159,7 @@ def summarise(ledger: Ledger, name: str) -> WorldSummary:
         message=row.message,
         territory=archive.text() if archive.text_file.exists() else ledger.text(archive.secrets.text),
         world_md=str(archive.text_file),
+        lab=str(ledger.folder),
         oracle=bool(archive.secrets.law),
         **archive.origin.model_dump(include={"family", "difficulty", "sealed", "backup_of", "sandbox"}),
         steering=notes_of(ledger, name),
@@ -188,9 +190,10 @@ def summarise(ledger: Ledger, name: str) -> WorldSummary:
 def claim_summary(archive: Archive, claim: ClaimRow) -> ClaimSummary:
     """A claim as users see it."""
     held = "" if claim.status == "refused" else established(archive, claim)
-    return ClaimSummary.model_validate(
-        vars(claim) | {"established": held, "tools": [*claim.tools], "check": archive.ledger.text(claim.script)}
-    )
+    shown = {"established": held, "tools": [*claim.tools], "check": archive.ledger.text(claim.script)}
+    if is_unreviewed(claim):
+        shown |= {"statement": CHECK_PASSES, "check": bare_check(archive, claim)}
+    return ClaimSummary.model_validate(vars(claim) | shown)
 
 
 def thread_summaries(archive: Archive) -> list[ThreadSummary]:

@@ -177,7 +177,7 @@ class Thread:
         else:
             verdict = gate.claim(move.text, script, move.targets)
         if verdict.worth:
-            closed = surprise.closed_surprise(gate, self.turns, move.text, verdict.evidence)
+            closed = self._closed_surprise(gate, move, verdict)
         with self._ledger.transaction():
             claim = record(self._view, verdict, move, script, self.row.agent, self.row.number)
             if verdict.admitted:
@@ -185,6 +185,9 @@ class Thread:
                 self._end(turn, "claim", reason, notes, closed=closed)
             else:
                 self._end(turn, "refused", f'"{one_line(move.text, QUOTED)}": {verdict.reason}', notes)
+
+    def _closed_surprise(self, gate: ClaimGate, move: ExplorerMove, verdict: GateVerdict) -> float:
+        return surprise.closed_surprise(gate, self.turns, move.text, verdict.evidence)
 
     def _refute(self, turn: TurnRow, move: ExplorerMove, notes: str) -> None:
         number = next(iter(move.targets), 0)

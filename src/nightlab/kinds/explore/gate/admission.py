@@ -93,9 +93,7 @@ class ClaimGate:
             claim = self._target(number)
             self._require_readable(script)
             if not self.judge:
-                raise GateRefusal(
-                    "only a model can tell whether a counterexample contradicts a statement; none is named"
-                )
+                raise GateRefusal("a refutation needs a judge to review it, and none is named")
             passed = require_passes(self.runner, script, self._draws)
             law = self._law
             can_fail = mutants.ruled_out(passed, mutants.distortions(law), ()) if law else observations(passed)
@@ -204,7 +202,9 @@ class ClaimGate:
         if self._law and self._measured:
             caught, first = len(evidence & self._measured), len(new & self._measured)
             worth = mutants.worth(self._law, evidence) - mutants.worth(self._law, evidence - new)
-            reason = f"it rules out {caught} of {len(self._measured)} mutated worlds, {first} for the first time"
+            reason = f"it rules out {caught} of {len(self._measured)} mutated worlds"
+            if first < caught:
+                reason += f", {first} for the first time"
             return worth, reason if caught else "it rules out only rare mutated worlds"
         # Here only a review ties a check to its statement and to the world.
         worth = rewards.REVIEWED_CLAIM if self.judge and new else 0.0

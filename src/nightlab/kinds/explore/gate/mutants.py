@@ -18,7 +18,7 @@ from nightlab.kinds.explore.scripts import Script, ScriptRun, ScriptRunner
 
 _FAIRLY = "!"  # after a rival's name, in evidence: it was caught on the lab's questions alone
 _OWN_QUERIES = 0.2  # of a rival's worth, for catching it in any way
-_CONTROLS = 4  # runs in the true world, hidden among each round of rivals
+_CONTROLS = 8  # runs in the true world, hidden among each round of rivals
 
 
 def secret_part(law: Law, seen: set[str]) -> set[str]:
@@ -55,25 +55,30 @@ def ruled_out(passed: PassedCheck, rivals: Mapping[str, Oracle], seen: Collectio
         return None
 
     seeds = {name: seed for name, rival in rivals.items() if (seed := telling_seed(rival)) is not None}
-    failed = _round(passed, {name: (_unseen_only(law, rivals[name], seen), seed) for name, seed in seeds.items()})
-    return failed & _round(passed, {name: (rivals[name], seeds[name]) for name in sorted(names(failed))})
+    first = run_under(passed, {name: (_unseen_only(law, rivals[name], seen), seed) for name, seed in seeds.items()})
+    failed = {name: ran for name, ran in first.items() if ran.failed}
+    # A run that met no known query would only be repeated.
+    again = [name for name, ran in failed.items() if any(query in seen for query in ran.asked)]
+    second = failed | run_under(passed, {name: (rivals[name], seeds[name]) for name in again})
+    return {item for name, ran in failed.items() for item in _evidence(name, ran) & _evidence(name, second[name])}
 
 
-def _round(passed: PassedCheck, runs: Mapping[str, tuple[Oracle, int]]) -> set[str]:
-    """A check that fails by the clock, by chance or by its process id fails the controls too."""
+def run_under(passed: PassedCheck, runs: Mapping[str, tuple[Oracle, int]]) -> dict[str, ScriptRun]:
+    """Run a check with each oracle and its seed, and now and then in the true world.
+
+    One that fails by the clock, by chance or by its process id fails those controls too, and is refused.
+    """
     order: list[str | None] = [*runs, *[None] * (_CONTROLS if runs else 0)]
     passed.draws.shuffle(order)
-    failed = set[str]()
+    found = {}
     for name in order:
         rival, seed = runs[name] if name else (None, passed.draws.choice([seed for _, seed in runs.values()]))
         ran = passed.runner.run(passed.script.files, seed, rival=rival)
         if not name and not ran.passed:
-            raise GateRefusal(
-                "the check is not repeatable: it failed in the true world, with a seed that it had passed"
-            )
+            raise GateRefusal("the check is not repeatable: it failed in the true world, on a later run")
         if name:
-            failed |= _evidence(name, ran)
-    return failed
+            found[name] = ran
+    return found
 
 
 def second_look(
