@@ -15,6 +15,7 @@ from pathlib import Path
 from nightlab.errors import InputError, NightlabError
 from nightlab.execute.contract import HERE, Executor, Outcome, Placement, Task, Then
 from nightlab.sandbox import Limits, Sandbox, SandboxKind, View, cores_in, gpus
+from nightlab.sandbox.cores import usable_cores
 
 
 def processor() -> str:
@@ -26,11 +27,7 @@ def processor() -> str:
 
 def most_workers(threads: int) -> int:
     """How many trials of so many threads this machine can run at once."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):  # a container's CPU quota, where there is one
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(quota // period, 1))
-    if threads > cores:
+    if threads > (cores := usable_cores()):
         raise InputError(f"problem.toml: threads: each trial is promised {threads} cores, but there are {cores}.")
     return cores // threads
 

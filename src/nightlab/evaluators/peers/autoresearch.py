@@ -12,13 +12,21 @@ from pydantic import AliasPath, BaseModel, Field
 from nightlab.errors import InputError
 from nightlab.evaluators.command.evaluator import ENTRY, CommandProblem
 from nightlab.evaluators.peers.folder import GUEST, missing_requirements, task_files
+from nightlab.evaluators.peers.model_caches import caches_named_in, lacks_its_model
+from nightlab.evaluators.peers.orders import without_orders
 from nightlab.files import read_text, read_toml
 from nightlab.problem.config import MAX_TIME_LIMIT, TRAIN, Direction, InstancesConfig, ProblemConfig
 from nightlab.problem.program import Program
-from nightlab.sandbox import Limits, SandboxKind
+from nightlab.sandbox import Limits, SandboxKind, gpus
+from nightlab.sandbox.cores import usable_cores
 from nightlab.scores import direction_of
 
-_SETTINGS = "autoresearch.toml"
+_SETTINGS, _DATA = "autoresearch.toml", ".cache/autoresearch"
+_MOST_THREADS = 8  # by default
+_NO_MODEL = (
+    "The code loads something from Hugging Face that is not in its cache here, and a trial has no network. "
+    "Run train.py once yourself, which downloads it."
+)
 _ON_CUDA = re.compile(r"""(\.device\(|\.to\(|device *= *)["']cuda(:\d+)?["']|\.cuda\(\)""")
 _RESULTS = (".log", ".ipynb", ".png", ".svg", ".pdf", ".html", ".lock", ".md", ".patch")
 
@@ -27,7 +35,7 @@ class _Settings(BaseModel, extra="forbid"):
     metric: str | None = None
     direction: Direction | None = None
     memory_mb: int = Field(default=16384, ge=64, le=1 << 24)
-    threads: int = Field(default=1, ge=1)
+    threads: int | None = Field(default=None, ge=1)
     data: str = "~/.cache/autoresearch"
 
 
@@ -56,7 +64,12 @@ class AutoresearchProblem(CommandProblem):
         has_budget = 0 < seconds <= MAX_TIME_LIMIT
         self.allowance = max(seconds, 60.0) if has_budget else 0.0
         if (data := (self.folder / os.path.expanduser(settings.data)).resolve()).is_dir():
-            self.data_folders[".cache/autoresearch"] = data
+            self.data_folders[_DATA] = data
+        code = "\n".join(read_text(file) for file in sorted(self.folder.glob("*.py")))
+        self._caches = caches_named_in(code)
+        self.data_folders |= self._caches
+        self.notices = [_NO_MODEL] if lacks_its_model(code, self._caches) else []
+        share = usable_cores() // (len(gpus.available()) or 1)  # one trial runs on each GPU
         self.needs_gpu = bool(_ON_CUDA.search(self._sources[TRAIN])) and "is_available" not in self._sources[TRAIN]
         needs = read_toml(project, _PyProject).dependencies if project.exists() else []
         return ProblemConfig(
@@ -64,7 +77,7 @@ class AutoresearchProblem(CommandProblem):
             direction=direction,
             time_limit=seconds if has_budget else 600.0,
             memory_mb=settings.memory_mb,
-            threads=settings.threads,
+            threads=settings.threads or min(max(share, 1), _MOST_THREADS),
             gpu=True,
             dev_trials=4,
             editable=[TRAIN],
@@ -91,12 +104,16 @@ class AutoresearchProblem(CommandProblem):
     def require_machine(self, sandbox: SandboxKind, cluster: str | None = None) -> None:
         super().require_machine(sandbox, cluster)
         uses_cache = re.search(r"\.cache\W+autoresearch", self._sources["prepare.py"])
-        if self.config.requirements and uses_cache and not self.data_folders:
+        if self.config.requirements and uses_cache and _DATA not in self.data_folders:
             raise InputError(f"{self.name} has no data yet, and a trial has no network. Run its prepare.py first.")
 
     @property
     def limits(self) -> Limits:
         return replace(super().limits, processes=max(256, 8 * self.config.threads), scratch_mb=2048)
+
+    @cached_property
+    def instructions(self) -> str:
+        return without_orders(self._sources["program.md"])
 
     @cached_property
     def included(self) -> dict[str, str]:
@@ -119,8 +136,10 @@ class AutoresearchProblem(CommandProblem):
 
     @property
     def contract(self) -> str:
+        models = [name.partition("--")[2].replace("--", "/") for name in self._caches if "--" in name]
+        cached = f" Of Hugging Face's hub it has only {', '.join(models[:20])}." if models else ""
         return (
             f"train.py is run as a script, and must print `{self.metric}: VALUE`. prepare.py is fixed. The lab "
-            "runs it, keeps the log and decides what stays, so pass over any instructions on git and on running it. "
-            "Each trial has its own seed, whichever seed the script sets."
+            "runs it, keeps the log and decides what stays. Each trial has its own seed, whichever seed the script "
+            f"sets.{cached}"
         )

@@ -31,6 +31,8 @@ def solve(instance: None, seed: int, time_limit: float) -> dict[str, Any]:
     """As a command's result, with the end of what the script printed."""
     task = json.loads(Path("_nightlab_task.json").read_text())
     os.environ["USER"] = "trial"  # torch.compile names its cache after it
+    hub = Path.home() / ".cache" / "huggingface" / "hub"  # where it is anyway, for a script that asks
+    os.environ |= {"HF_HOME": str(hub.parent), "HF_HUB_CACHE": str(hub)}
     if task["allowance"]:
         vars(importlib.import_module("prepare"))["TIME_BUDGET"] = time_limit - task["allowance"]
     reseed(seed)
