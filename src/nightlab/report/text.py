@@ -249,6 +249,8 @@ def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
         yield "Confirm", "not yet: `finish` ends the study, and tests its leader"
     yield "Leader", "this one" if told.leader == told.id else told.leader
     yield "Champion", "this one" if told.champion == told.id else told.champion or "none yet"
+    if told.trials_left is not None and told.study_status == "open":
+        yield "Trials", f"{told.trials_left} left, those for the test included"
     yield "Next", f"nightlab {'ask' if told.study_status == 'open' else 'show'} {told.study}{lab}"
     if told.study_status == "open" and told.id == told.leader:
         yield "Next", f"nightlab finish {told.study}{lab}"

@@ -49,6 +49,7 @@ class Told(BaseModel):
     champion: str | None
     study_status: str
     hunt: bool = False  # its solutions count, and nothing is confirmed
+    trials_left: int | None = None  # of --trials, those for confirmation included
 
 
 def working_copy(search: Search, out: Path | None) -> Asked:
@@ -145,6 +146,7 @@ def told(search: Search, number: int) -> Told:
         leader=standing.leader,
         champion=standing.champion if standing.champion != standing.start else None,
         hunt=bool(study.settings.hunt),
+        trials_left=None if study.settings.trials is None else study.settings.trials - study.trial_count,
         study_status=study.ledger.study(study.name).status,
     )
 

@@ -175,6 +175,8 @@ class Races:
         step = race.gain * unit
         status = "leader" if leads else "rejected"
         reason = f"{gain_text(step, state.relative)} against the leader on {counted(len(race.ours), 'dev trial')}"
+        if self._seems_otherwise(race):
+            reason += ", allowing for the luck in the leader's own score"
         if race.result == "failed":
             trial = self._failure(row.id)
             status, reason, failure = "failed", failure_text(trial), trial.failure
@@ -195,6 +197,12 @@ class Races:
             self._log.add(race, leads=leads)
         study.announce(row)
         return row
+
+    def _seems_otherwise(self, race: Race) -> bool:
+        """Whether the two programs' scores, side by side, point the other way than the race's gain."""
+        scale, theirs = self._log.knowledge.scale, self._log.knowledge.scores_of(race.rival) | race.theirs
+        pairs = [(scale.merit(cell, score), scale.merit(cell, theirs.get(cell))) for cell, score in race.ours.items()]
+        return race.gain * sum(ours - other for ours, other in pairs if ours is not None and other is not None) < 0
 
     def _unit_of(self, race: Race) -> float:
         """What its merits are multiplied by. A machine's speed drifts, so a time counts against the rival's."""

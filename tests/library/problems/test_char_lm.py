@@ -112,7 +112,7 @@ def test_a_script_that_takes_its_labels_from_the_text_has_learned(lm):
     results = {label: control.assessment for label, _, control in runner.controls(one, found.run.solution)}
     control = problem.evaluator.control_from(results)
     assert control.verdict == "learned" and control.score == pytest.approx(found.assessment.score)
-    assert control.score < results["redrawn"].metrics["constant"] < control.chance
+    assert control.score < control.chance == results["redrawn"].metrics["constant"] < 5  # the bytes' frequencies
 
 
 def test_the_validation_curve_is_measured_outside_and_a_hopeless_run_is_stopped(lm, monkeypatch):

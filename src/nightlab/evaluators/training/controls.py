@@ -35,7 +35,7 @@ class Lift:
     """A score beside the score that chance would give."""
 
     score: float
-    chance: float  # the score of the same outputs, dealt out at random
+    chance: float  # the score of the same outputs, dealt out at random; for likelihoods, at least the classes' shares
     noise: float  # its deviation
 
     def size(self, sign: int) -> float:
@@ -50,7 +50,7 @@ def _dealt(arrays: Arrays, rng: np.random.Generator) -> dict[str, Any]:
     return {name: values[order] for name, values in arrays.items()}
 
 
-def _lift(outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | None]) -> Lift | None:
+def _lift(outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | None], sign: int) -> Lift | None:
     """None if the verifier does not take the outputs. Likelihoods come with a column for each deal."""
     rng = np.random.default_rng(0)
     own, *dealt = (
@@ -58,21 +58,30 @@ def _lift(outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | No
         for deal in range(_DEALS + 1)
     )
     others = [one for one in dealt if one is not None]
-    return Lift(own, fmean(others), stdev(others)) if own is not None and len(others) > 1 else None
+    if own is None or len(others) < 2:
+        return None
+    chances = [fmean(others)]
+    # Confident logits score very badly on the wrong examples, so beating that is no sign of knowing anything.
+    if exam.labels and (guessed := score({**outputs, **_by_frequency(exam)})) is not None:
+        chances.append(guessed)
+    return Lift(own, max(chances, key=lambda chance: sign * chance), stdev(others))
 
 
-def _by_frequency(labels: Any) -> Any:
-    """Each example's log-likelihood, where every class is as likely as it is common."""
-    labels = labels.reshape(len(labels), -1)
-    _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return (np.log(counts / max((labels >= 0).sum(), 1))[places].reshape(labels.shape) * (labels >= 0)).sum(1)
+def _by_frequency(exam: runs.Exam) -> dict[str, Any]:
+    """Each example's log-likelihoods, where every class is as likely as it is common."""
+    found = {}
+    for name, labels in exam.labels.items():
+        _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        each = np.log(counts / max((labels >= 0).sum(), 1))[places].reshape(labels.shape) * (labels >= 0)
+        found[name] = each.reshape(len(labels), -1).sum(1)
+    return found
 
 
 def _best_constant(
     outputs: Arrays, exam: runs.Exam, score: Callable[[Arrays], float | None], sign: int
 ) -> float | None:
     """The best score of one answer for every example: the network's mean answer, or one of those that it gave."""
-    frequencies = {name: _by_frequency(labels) for name, labels in exam.labels.items()}
+    frequencies = _by_frequency(exam)
     count = len(next(iter(outputs.values())))
     rows = np.random.default_rng(0).permutation(count)[:_CONSTANTS]
     answers = [{name: values.mean(0).astype(values.dtype) for name, values in outputs.items()}]
@@ -106,8 +115,8 @@ def run_controls(
     sequences = {check["input"] for check in exam.causality}
     exam = replace(exam, causality=())  # the trial itself was tested for that
     run = execute(functools.partial(runs.examine, [network], exam, redraws=_REDRAWS, deals=_DEALS))
-    own = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score)
-    draws = [_lift(outputs, exam, score) for outputs in run.redrawn]
+    own = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score, sign)
+    draws = [_lift(outputs, exam, score, sign) for outputs in run.redrawn]
     weakest = min(draws, key=lambda one: one.size(sign) if one else 0.0, default=None)
     figures = {f"own_{name}": value for name, value in asdict(own).items()} if own else {}
     if scores := [one.score for one in draws if one]:
@@ -123,7 +132,7 @@ def run_controls(
         run = execute(
             functools.partial(runs.train, replace(job, instance=shuffled, seed=seed), regime, exam, deals=_DEALS)
         )
-        found = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score)
+        found = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score, sign)
         yield SHUFFLED, seed, run, _assessment(run, found, {})
         if not _survives(own, found, sign):
             return
