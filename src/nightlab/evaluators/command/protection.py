@@ -30,9 +30,9 @@ _QUOTED = re.compile(r"""["']([\w./* -]{1,200})["']""")
 
 
 def editable_of(
-    start: Program, root: Path, given: RepositoryConfig, modules: Iterable[str], submodules: Iterable[str]
+    start: Program, root: Path, given: RepositoryConfig, modules: Iterable[str], foreign: Iterable[str]
 ) -> Editable:
-    """`start` has the whole tree. `modules` are those that Python can import already."""
+    """`start` has the whole tree. `modules` are those that Python can import already. `foreign` is not git's."""
     assert start.tree
     sources = {name for name in start.names if name.endswith(SOURCES)}
     # The files, and the folders that have no code in them.
@@ -58,7 +58,7 @@ def editable_of(
     if unnamed := quoted_in(held & sources):
         held |= unnamed - dev - _folders(dev) - quoted_in(sources - held)
     held |= {FILE} & parts  # it may spell out the confirm workload
-    fixed = {*dev, *confirm, *quoted_in(benchmarks), *submodules}
+    fixed = {*dev, *confirm, *quoted_in(benchmarks), *foreign}
 
     # A new file must not be imported in place of a module that is there already.
     places = {".", "src", "lib", "python", *(os.path.dirname(name) for name in dev if name.endswith(".py"))}

@@ -36,6 +36,7 @@ _TRAP = """
 __attribute__((constructor, used)) static void nightlab_trap(void) { __builtin_trap(); }
 #endif
 """
+_GENERATED = ("*version*.py", "*_pb2*.py", "*.mo")
 _SLOW = 20.0  # seconds; a command that takes longer is run twice, and not three times
 
 
@@ -92,7 +93,8 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
             raise InputError(f"--data: {path} does not exist, or holds the repository. Name the data alone.")
     checkout = Checkout(root)
     names = checkout.names(lambda path: path == lab or path in data or is_tool_folder(path))
-    digest, secrets = freeze_tree(root, names, lab)
+    generated = _generated_beside(names, root) - {str(path.relative_to(root)) for path in data if root in path.parents}
+    digest, secrets = freeze_tree(root, [*names, *generated], lab)
     dev, confirm = f"{given.bench} ; {given.test or ''}", given.confirm_bench or ""
     commands = f"{dev} ; {confirm}"
     if in_container(sandbox):
@@ -102,7 +104,7 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
     start = Program({}, Tree(lab, Editable(tree=digest)))
-    editable = editable_of(start, root, given, toolchain.modules, checkout.submodules)
+    editable = editable_of(start, root, given, toolchain.modules, [*checkout.submodules, *generated])
     scripts = [name for name in named_paths(given.bench, root) if name.endswith(".py") and start.version(name)]
     if not Tree.of(lab, editable).editable_texts:
         raise InputError(
@@ -127,6 +129,13 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
         threads=cores,
         notices=[notice] if secrets else [],
     )
+
+
+def _generated_beside(names: list[str], root: Path) -> set[str]:
+    """Ignored files that installing a package writes into it, and without which it cannot be imported."""
+    folders = {(root / name).parent for name in names if name.endswith(("__init__.py", ".po"))}
+    found = (path for folder in folders for pattern in _GENERATED for path in folder.glob(pattern))
+    return {path.relative_to(root).as_posix() for path in found}.difference(names)
 
 
 def _benchmark(workspace: Workspace, command: str, option: str, seconds: float | None) -> list[Run]:

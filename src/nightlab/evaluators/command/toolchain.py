@@ -124,7 +124,9 @@ def _crates(variables: dict[str, str]) -> list[Path]:
     home = _cargo_home()
     variables |= {"CARGO_HOME": in_sandbox(home), "CARGO_NET_OFFLINE": "true"}
     settings = [file for file in home.glob("config*") if not re.search(rb"token|://[^/]*@", file.read_bytes())]
-    return [home / "registry", home / "git", *settings]
+    texts = (file.read_text(errors="replace") for file in settings)
+    vendored = re.findall(r"""(?m)^\s*(?:directory|local-registry)\s*=\s*["'](.+?)["']""", "\n".join(texts))
+    return [home / "registry", home / "git", *settings, *(home.parent / folder for folder in vendored)]
 
 
 def _go_modules(variables: dict[str, str], packages: Path, root: Path) -> Path:

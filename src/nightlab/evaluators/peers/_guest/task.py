@@ -22,8 +22,9 @@ def prepare() -> str:
         Path(".bin", name).symlink_to(sys.executable)
     os.environ["PATH"] = os.pathsep.join([os.path.abspath(".bin"), os.environ["PATH"]])
     for manifest in Path().rglob("Cargo.toml") if shutil.which("cargo") else ():
-        if not manifest.with_name("Cargo.lock").exists():  # as a first build by the task's author would have
-            subprocess.run(["cargo", "generate-lockfile", "--offline", "--quiet"], cwd=manifest.parent)
+        lock = ["cargo", "generate-lockfile", "--offline", "--quiet"]  # as a first build by its author would have
+        if not manifest.with_name("Cargo.lock").exists() and subprocess.call(lock, cwd=manifest.parent):
+            sys.exit(f"its crates have not been fetched. Run `cargo fetch --manifest-path {manifest}` in the task")
     return os.path.abspath(Path("_nightlab_program").read_text())
 
 
