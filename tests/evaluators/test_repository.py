@@ -12,13 +12,16 @@ import pytest
 
 import nightlab
 from nightlab import InputError, NightlabError
-from nightlab.config import load_config
+from nightlab.config import RepositoryConfig, load_config
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, trick_in
 from nightlab.evaluators.command.output import metric_in
+from nightlab.evaluators.command.protection import editable_of
 from nightlab.evaluators.command.repository import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.shell import split_build
 from nightlab.files import sha256
-from nightlab.problem.program import id_of
+from nightlab.problem.editable import Editable
+from nightlab.problem.program import Program, id_of
+from nightlab.problem.tree import Tree, freeze_tree
 from nightlab.proposers.marks import read_marks
 from nightlab.proposers.rebase import rebased
 from nightlab.proposers.replies import read_reply
@@ -263,6 +266,33 @@ def test_the_data_that_a_benchmark_names_is_protected_and_the_confirm_workloads_
     assert start.names == ["a.py", "inputs/a.txt", CODE] and list(start.texts) == [CODE]
 
 
+MAIN = "int main(void) {}"
+
+
+@pytest.mark.parametrize(
+    ("bench", "files"),
+    [
+        ("cmake --build b && b/speed", {"speed.c": MAIN, "open.c": MAIN}),
+        ("make && ./a.out", {"x.c": "int\nmain (int n)", "open.c": "// int main(void)\nint domain(void);"}),
+        ("cargo run --release", {"src/main.rs": "fn main() {}", "open.rs": "/// fn main() {}"}),
+        ("go run ./cmd/speed", {"cmd/speed/x.go": "func main() {}", "open.go": "func main() {}"}),
+        ("npm run speed", {"package.json": '{"scripts": {"speed": "node --jitless x.js"}}', "x.js": "", "open.js": ""}),
+        ("make speed", {"Makefile": "speed: a\n\t$(PYTHON) x.py\nb:\n\tpython open.py\n", "x.py": "", "open.py": ""}),
+    ],
+)
+def test_a_benchmarks_source_is_protected_although_the_command_does_not_name_it(bench, files):
+    root, lab = write("repo", files), Path("lab").resolve()
+    start = Program({}, Tree(lab, Editable(tree=freeze_tree(root, files, lab)[0])))
+    editable = editable_of(start, root, RepositoryConfig(bench=bench), [], [])
+    assert [Path(name).stem for name in files if editable.allows(name)] == ["open"]
+
+
+def test_a_packages_generated_version_is_frozen_although_git_ignores_it():
+    files = {CODE: f"from ._version import V\n{FAST}", "src/sums/_version.py": "V = 1", "src/sums/local.py": ""}
+    problem = surveyed(FILES | files | {".gitignore": "_version.py\nlocal.py"}, bench=COMMANDS["bench"])
+    assert "src/sums/local.py" not in problem.start.names and "src/sums/_version.py" not in problem.start.texts
+
+
 def test_the_start_is_surveyed_on_as_many_cores_as_a_trial_has():
     problem = surveyed({"lib.sh": "echo cores $(nproc)\n", "bench.sh": ". ./lib.sh"}, bench="sh bench.sh")
     assert problem.spec.output.exactly == "cores 1\n"
@@ -347,6 +377,8 @@ def test_what_cannot_work_is_refused_at_the_start(options, message):
         ("make && make bench && cat out", "make", "make bench && cat out"),
         ("cargo run -q --release --bin b -- 9", "cargo build --release --bin b", "cargo run -q --release --bin b -- 9"),
         ("cargo test -q", "cargo test --no-run -q", "cargo test -q"),
+        ("go run -tags a -race ./cmd/x -n 9", "go build -o .go-run -tags a -race ./cmd/x", "./.go-run -n 9"),
+        ("go run a.go b.go in.txt", "go build -o .go-run a.go b.go", "./.go-run in.txt"),
         ("go test -bench . | tail", "go test -exec=true -bench .", "go test -bench . | tail"),
     ],
 )

@@ -11,7 +11,7 @@ from nightlab.errors import InputError
 from nightlab.evaluators.command.shell import named_paths, scripts_text, split_build, words
 from nightlab.problem import Program
 from nightlab.problem.editable import Editable
-from nightlab.problem.tree import SOURCES, read_version, text_of
+from nightlab.problem.tree import C_SOURCES, SOURCES, read_version, text_of
 
 # Each is a glob for a file's name or a folder's.
 _PROTECTED = (
@@ -24,8 +24,12 @@ _PROTECTED = (
     *("*.config.*", "*.gradle*", ".*", "sitecustomize*", "usercustomize*", "*.pth", "*.dist-info", "*.egg-info"),
     *("__pycache__", "*.pyc", "*.o", "*.a", "*.so", "node_modules"),
 )
-_MAIN = re.compile(r"\bmain\s*\(")
-_STARTED = re.compile(r"\b(?:python[\d.]*|node|bun|ruby|(?:ba)?sh|Rscript|julia)(?: -[SuOBI])* ([\w./-]+)")
+_MAIN = re.compile(r"(?m)^(?:[ \t]*(?:\w+ )*(?:int|void|auto|fn|func|fun)\s+)?main\s*\(")
+_COMPILED = (*C_SOURCES, ".rs", ".go", ".java", ".kt", ".zig", ".cu")
+_STARTED = re.compile(
+    r"(?:\b(?:python[\d.]*|node|tsx|ts-node|bun|ruby|(?:ba)?sh|Rscript|julia)|\$[({]PY\w*[)}])(?: -[SuOBI]| --[\w-]+)*"
+    r" ([\w./-]+)"
+)
 _QUOTED = re.compile(r"""["']([\w./* -]{1,200})["']""")
 
 
@@ -47,6 +51,16 @@ def editable_of(
         rest |= named_paths(" ".join(_STARTED.findall(scripts_text(command or "", root))), root) & parts
         return rest | {name for name in build & sources if _MAIN.search(text(name))}
 
+    def main_files(command: str) -> set[str]:
+        """Of a compiled benchmark: those that are named as its program is, or else every one."""
+        if workload(command) & sources:
+            return set()
+        mains = {name for name in sources if name.endswith(_COMPILED) and _MAIN.search(text(name))}
+        said = {PurePosixPath(word).stem for word in words(f"{command} {scripts_text(command, root)}")}
+        return {
+            name for name in mains if said & {PurePosixPath(name).stem, PurePosixPath(name).parent.name} - {""}
+        } or mains
+
     def quoted_in(files: Iterable[str]) -> set[str]:
         """The data that these sources name."""
         names = {part for file in files for path in _QUOTED.findall(text(file)) for part in path.split("/")}
@@ -58,7 +72,8 @@ def editable_of(
     if unnamed := quoted_in(held & sources):
         held |= unnamed - dev - _folders(dev) - quoted_in(sources - held)
     held |= {FILE} & parts  # it may spell out the confirm workload
-    fixed = {*dev, *confirm, *quoted_in(benchmarks), *foreign}
+    mains = {name for command in (given.bench, given.confirm_bench) if command for name in main_files(command)}
+    fixed = {*dev, *confirm, *mains, *quoted_in(benchmarks | mains), *foreign}
 
     # A new file must not be imported in place of a module that is there already.
     places = {".", "src", "lib", "python", *(os.path.dirname(name) for name in dev if name.endswith(".py"))}

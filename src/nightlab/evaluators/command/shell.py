@@ -1,6 +1,8 @@
 """What can be read from a shell command: the steps that only build, and the files that it names."""
 
+import contextlib
 import glob
+import json
 import os
 import re
 import shlex
@@ -20,6 +22,10 @@ _CARGO_OPTION = re.compile(
     r"(?<!\S)(?:(?:-p|-F|--(?:package|bin|example|features|profile|manifest-path|target))[ =]\S+"
     r"|(?:-r|--(?:release|all-features|no-default-features|offline|locked))(?!\S))"
 )
+_GO_RUN = re.compile(
+    rf"({_SETTING})go run((?:\s+-(?:(?:tags|mod|pgo|\w+flags)\s+(?:'[^']*'|\"[^\"]*\"|\S+)|(?!exec)\w+(?:=[^\s'\"]+)?))*)"
+    r"((?:\s+\S+\.go)+|\s+[\w.][^\s;|]*)"
+)
 _AND = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\([^()]*\)|(&&)""")  # but not in quotes or brackets
 
 
@@ -33,7 +39,10 @@ def split_build(command: str) -> tuple[str, str]:
         elif not _BUILDS.fullmatch(steps[0]) or _runs_too(steps[0], [*steps[1:], last]):
             break
         build.append(steps.pop(0))
-    if not steps and (own := _own_build(last)):
+    if not steps and (go := _GO_RUN.match(last)):
+        build.append(f"{go[1]}go build -o .go-run{go[2]}{go[3]}")
+        last = f"{go[1]}./.go-run{last[go.end() :]}"
+    elif not steps and (own := _own_build(last)):
         build.append(own)
     if build == rest:
         return "", command
@@ -63,10 +72,21 @@ def words(command: str) -> list[str]:
 
 
 def scripts_text(command: str, root: Path) -> str:
-    """That of the shell scripts which a command names, without comments."""
-    scripts = (root / name for name in sorted(named_paths(command, root)) if name.endswith(".sh"))
-    text = "\n".join(script.read_text(errors="replace") for script in scripts if script.is_file())
-    return re.sub(r"(?m)^\s*#.*", "", text)
+    """What a command runs in turn, without comments: its shell scripts, package.json's scripts and make's recipes."""
+    texts = [_text(root / name) for name in sorted(named_paths(command, root)) if name.endswith(".sh")]
+    said = set(words(" ".join([command, *texts])))
+    if said & {"npm", "yarn", "pnpm", "bun"}:
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # it has none
+            scripts = json.loads(_text(root / "package.json"))["scripts"]
+            texts += [str(scripts[name]) for name in scripts if name in said]
+    if said & {"make", "gmake"}:
+        rules = re.findall(r"(?m)^([\w.-]+) *:.*\n((?:\t.*\n?)+)", _text(root / "Makefile"))
+        texts += [recipe for target, recipe in rules if target in said]
+    return re.sub(r"(?m)^\s*#.*", "", "\n".join(texts))
+
+
+def _text(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def named_paths(command: str, root: Path) -> set[str]:

@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -37,6 +38,7 @@ __attribute__((constructor, used)) static void nightlab_trap(void) { __builtin_t
 #endif
 """
 _GENERATED = ("*version*.py", "*_pb2*.py", "*.mo")
+_USUAL = re.compile("bench|test", re.IGNORECASE)
 _SLOW = 20.0  # seconds; a command that takes longer is run twice, and not three times
 
 
@@ -111,6 +113,13 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
             f"No file of {root} may be edited: tests, benchmarks, build settings and the files that the commands name "
             "are protected. Open one by its whole path, with --edit PATH."
         )
+    notices = []
+    named = [glob[1:] for glob in editable.protected if glob[0] == "/" and glob.endswith(SOURCES)]
+    if closed := [name for name in named if name not in generated and not _USUAL.search(name) and not given.edit]:
+        notices.append(
+            f"These are taken for the benchmark or its tests, and cannot be edited: {', '.join(closed[:8])}. "
+            f"If the slow code is there, give --edit . --edit {closed[0]}"
+        )
     notice = f"These look like secrets, and were left out: {', '.join(secrets)}. --data PATH shows one to the commands."
     return RepositorySpec(
         **given.model_dump(include={"bench", "test", "confirm_bench", "metric"}),
@@ -127,7 +136,7 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
         sandbox=sandbox,
         memory_mb=memory >> 21,  # half of the machine's
         threads=cores,
-        notices=[notice] if secrets else [],
+        notices=[notice, *notices] if secrets else notices,
     )
 
 
