@@ -11,6 +11,7 @@ from nightlab import InputError, NightlabError
 from nightlab.files import sha256
 from nightlab.kinds.improve.hunt import HuntSearch
 from nightlab.problem.program import id_of
+from nightlab.report.card import result_text
 from nightlab.report.text import answer
 from tests.support.toy import VERIFY, cli, rows, solver, statuses, toy_problem
 
@@ -59,7 +60,8 @@ def test_each_candidate_is_handed_the_best_so_far_and_the_result_is_a_solution_t
     assert {candidate.dev_gain for candidate in summary.candidates} == {None}
     assert nightlab.solve(problem, "10").program == "the start program"
 
-    nightlab.approve(study)
+    assert "better than the value of 2026-10-01" in result_text(nightlab.list_studies()[0])
+    assert nightlab.approve(study).standing == "verified"
     bundle = Path(nightlab.publish(study, out="bundle").bundle)
     shutil.rmtree(problem)
     assert "better than the value of 2026-10-01" in nightlab.recheck(bundle).claim

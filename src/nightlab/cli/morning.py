@@ -135,7 +135,7 @@ def publish(
     pushed = f"{done.commit} to {where}" if done.commit else f"would go to {where}" if done.remote else "nothing sent"
     yield [
         *_results("not opened by a dry run" if dry_run else done.sealed, done.records),
-        ("Verified", f"{done.solutions} solutions, and the statistics" if done.solutions else "the statistics"),
+        ("Verified", _verified(done.solutions, done.hunt)),
         ("Files", _listing(done.files)),
         ("Bundle", near(done.bundle)),
         ("Push", pushed),
@@ -157,7 +157,7 @@ def recheck(
     verifier = f"that of the built-in {found.problem}" if found.builtin_verifier else "the bundle's own; read it"
     checked = [
         *_results(found.sealed, found.records),
-        ("Verified", f"{found.files} files, {found.solutions} solutions, and the statistics"),
+        ("Verified", f"{found.files} files, {_verified(found.solutions, found.hunt)}"),
         ("Verifier", verifier),
     ]
     if found.repository:
@@ -185,6 +185,13 @@ def gc(
         yield f"Not done: {reason}."
     if found.cache_size:
         yield f"Downloads and packages take {decimal(found.cache_size)} in {found.cache}; studies may need them."
+
+
+def _verified(solutions: int, hunt: bool) -> str:
+    from nightlab.report.wording import counted
+
+    rest = "the chains" if hunt else "the statistics"
+    return f"{counted(solutions, 'solution')}, and {rest}" if solutions else rest
 
 
 def _results(sealed: str | None, records: list["RecordClaim"]) -> Iterator[tuple[str, str]]:

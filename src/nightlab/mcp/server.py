@@ -30,6 +30,7 @@ from nightlab.ledger.ledger import lab_folder
 from nightlab.mcp.pages import Pages
 from nightlab.problem import Problem, problem_names
 from nightlab.proposers.tools import Toolbox, shortened
+from nightlab.study.hunt import standing_text
 from nightlab.study.summary import Summary
 
 _INSTRUCTIONS = (
@@ -76,6 +77,7 @@ def _standing(summary: object) -> dict[str, Any]:
     assert isinstance(summary, Summary)
     return summary.model_dump(include={"study", "status", "started_from"}) | {
         "candidates": len(summary.candidates),
+        **({"hunt": [f"{one.instance}: {standing_text(one)}" for one in summary.hunt]} if summary.hunt else {}),
         "start_score": summary.start.score,
         "leader": summary.leader.id if summary.leader else None,
         "leader_score": summary.leader.score if summary.leader else None,

@@ -133,7 +133,7 @@ class _Improve(SlotKind):
         return turn.start_or_resume("run", routing=turn.slot.routing, from_champion=True)
 
     def result_text(self, result: SlotResult) -> str:
-        return "nothing confirmed" if result.trials else ""
+        return result.hunt or ("nothing confirmed" if result.trials else "")
 
 
 class _Validation(SlotKind):

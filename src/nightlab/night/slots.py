@@ -73,6 +73,7 @@ class SlotResult(BaseModel):
     started_from: str = ""  # which program, and why
     candidates: int = 0
     trials: int = 0
+    hunt: str | None = None  # what a hunt has come to
     standing: Standing | None = None
     candidate: str | None = None  # the champion, else the leader
     gain: float | None = None  # the champion's measured gain, else the leader's on dev

@@ -118,6 +118,7 @@ def read_result(ledger: Ledger, slot: Slot, row: SlotRow) -> SlotResult:
         result.sandboxed, result.self_reported = "not sandboxed" not in card.weaknesses, card.trust == "self-reported"
         result.started_from = study.settings.get("started_from", "")
         result.standing, result.relative, result.verdict = card.standing, (card.size or card).relative, card.verdict
+        result.hunt = card.hunt
         result.candidate, result.gain = card.champion or card.leader, card.dev_gain
         if size := card.size:
             result.gain, result.interval, result.rescued_pairs = size.gain, size.interval, size.rescued

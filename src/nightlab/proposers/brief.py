@@ -56,8 +56,8 @@ class Task:
     contract: str
     included: Mapping[str, str]
     new_files: Sequence[str]  # globs
-    raced: bool = True  # programs are compared; in a hunt only their solutions are
     device: str | None = None  # such as "an NVIDIA GPU", where the problem can use one and the machine is known
+    raced: bool = True  # programs are compared; in a hunt only their solutions are
 
 
 @dataclass(frozen=True)

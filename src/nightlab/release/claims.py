@@ -21,11 +21,13 @@ class ReleasedClaim(BaseModel):
     standing: str
     claim: str
     approval: str  # one hash for all approved files
+    hunt: bool = False  # it claims solutions, so it has no statistics
 
 
 def released(evidence: Evidence, approval: str) -> dict[str, Any]:
     """The fields of a `ReleasedClaim`."""
-    return {"study": evidence.study, "standing": evidence.standing, "claim": claim_text(evidence), "approval": approval}
+    fields = {"study": evidence.study, "standing": evidence.standing, "claim": claim_text(evidence)}
+    return fields | {"approval": approval, "hunt": bool(evidence.hunt)}
 
 
 def claim_text(evidence: Evidence) -> str:

@@ -165,6 +165,8 @@ def gather(study: Study) -> Evidence:
     if evidence.repository:  # its runs have no solutions, and the names of its files and packages are the user's own
         evidence.best = []
         evidence.frozen = evidence.frozen.model_copy(update={"editable": Editable(tree=frozen.editable.tree)})
+    if evidence.hunt and evidence.standing == "leader only":
+        evidence.standing = "verified"
     numbers = {test.number for test in evidence.tests}
     for id in (
         () if evidence.hunt else sorted({evidence.start, evidence.solver, *(test.incumbent for test in evidence.tests)})

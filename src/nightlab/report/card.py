@@ -13,6 +13,7 @@ from nightlab.ledger import Ledger, StudyRow
 from nightlab.ledger.ledger import LabPath
 from nightlab.report.claims import Standing, brief_text, gain_text, weaknesses
 from nightlab.report.wording import counted, lab_option, one_line
+from nightlab.study.hunt import hunt_results, result_line
 from nightlab.study.study import COMPARISON, KIND
 
 _MEASUREMENT = TypeAdapter(Measurement)
@@ -43,6 +44,7 @@ class StudyCard:
     dev_gain: float | None = None  # the leader's
     claims: int | None = None  # that stand in a world
     verdict: str | None = None  # of a hypothesis
+    hunt: str | None = None  # what a hunt has come to
 
     @property
     def live(self) -> bool:
@@ -84,6 +86,8 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
     card = replace(card, verdict=row.state.get("verdict"))
     if row.kind not in (KIND, COMPARISON):
         return card
+    if results := hunt_results(ledger, name):
+        return replace(card, hunt=result_line(results))
     sizes = [(a.outcome or {}).get("measurement") for a in ledger.attempts.all(study=name, objective=None)]
     size = next((_MEASUREMENT.validate_python(size) for size in reversed(sizes) if size), None)
     leaders = row.state["standing"]["leaders"]
@@ -100,6 +104,8 @@ def card_of(ledger: Ledger, row: StudyRow) -> StudyCard:
 
 def result_text(card: StudyCard) -> str:
     """What the study has come to, in a few words."""
+    if card.hunt:
+        return card.hunt
     if card.size:
         return f"{brief_text(card.size)}, {card.standing}"
     if card.leader:

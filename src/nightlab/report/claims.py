@@ -14,11 +14,12 @@ from nightlab.study.wording import gain_text as gain_text
 START = "the start program"
 
 Interval = tuple[float, float]
-Standing = Literal["confirmed", "leader only", "self-reported", "not sandboxed", "imported and unvalidated"]
+Standing = Literal["confirmed", "verified", "leader only", "self-reported", "not sandboxed", "imported and unvalidated"]
 
 UNVALIDATED: Standing = "imported and unvalidated"
 MEANINGS: dict[Standing, str] = {
     "confirmed": "It passed a test on fresh trials, which were planned before they were run.",
+    "verified": "The verifier has recomputed each solution's score. No program's gain is claimed.",
     "leader only": "Seen on the dev trials that chose it, so luck is in it. It claims nothing.",
     "self-reported": "Nothing recomputed the score, so the candidate could have faked it.",
     "not sandboxed": "Candidates ran unconfined, and could have read the verifier and the confirm instances.",

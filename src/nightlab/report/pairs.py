@@ -39,11 +39,6 @@ def _sign_of(study: Study) -> int:
     return 1 if study.frozen.objectives[SCORE] == "max" else -1
 
 
-def gap_of(study: Study, value: float | None, reference: float | None) -> float | None:
-    """By what share a value falls short of the best known."""
-    return _sign_of(study) * (reference - value) / abs(reference) if reference and value is not None else None
-
-
 def by_instance(trials: Iterable[TrialRow]) -> dict[str, list[TrialRow]]:
     """The trials of each instance."""
     groups: dict[str, list[TrialRow]] = defaultdict(list)

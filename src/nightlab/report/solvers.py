@@ -8,12 +8,13 @@ from nightlab.ledger import TrialRow
 from nightlab.phases import Phase
 from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, gain_axis, label, solution_chart, titled
 from nightlab.report.experiments import Results
-from nightlab.report.pairs import InstancePairs, dev_pairs, gap_of, measured_pairs
+from nightlab.report.pairs import InstancePairs, dev_pairs, measured_pairs
 from nightlab.report.sheets import Row, without_empty_columns
 from nightlab.report.wording import share
 from nightlab.sandbox import decode
 from nightlab.study.inputs import kept_problem
 from nightlab.study.study import Study
+from nightlab.study.summary import gap_of
 
 _MOST_NAMED = 60  # instances
 
@@ -38,7 +39,7 @@ def instance_gaps(study: Study, results: Results) -> Chart | None:
     if study.frozen.confirm:
         gaps += _gaps(study, "confirm", measured_pairs(study))
     referenced, changed = any(gap.reference for gap in gaps), best != standing.start
-    if not summary or not gaps or not (referenced or (changed and len(gaps) > 1)):
+    if not summary or summary.hunt or not gaps or not (referenced or (changed and len(gaps) > 1)):
         return None
     if not changed:
         gaps = [replace(gap, best=None, best_gap=None, gain=None) for gap in gaps]
@@ -82,7 +83,11 @@ def _gaps(study: Study, split: str, pairs: list[InstancePairs]) -> list[_Gap]:
             before, after = (
                 mean(t.objective or 0.0 for t in some) if some else None for some in (pair.theirs, pair.ours)
             )
-            start_gap, best_gap = gap_of(study, before, reference), gap_of(study, after, reference)
+            scores = [mean(t.score or 0.0 for t in some) if some else None for some in (pair.theirs, pair.ours)]
+            start_gap, best_gap = (
+                gap_of(study, scores[0], before, reference),
+                gap_of(study, scores[1], after, reference),
+            )
             gaps.append(_Gap(split, name, reference, before, after, start_gap, best_gap, pair.gain))
     return gaps
 
@@ -98,7 +103,8 @@ def best_solution(study: Study, results: Results) -> Chart | None:
             best[trial.instance] = trial
     if not best or frozen.self_reported:
         return None
-    gaps = {n: gap_of(study, best[n].objective, frozen.references.get(d)) for n, d in frozen.dev.items() if n in best}
+    references = {name: frozen.references.get(digest) for name, digest in frozen.dev.items() if name in best}
+    gaps = {name: gap_of(study, best[name].score, best[name].objective, value) for name, value in references.items()}
     name = min(gaps, key=lambda name: (gaps[name] is None, gaps[name] or 0.0))
     trial, problem = best[name], kept_problem(study)
     if not problem.verifier.can_draw:

@@ -92,7 +92,8 @@ def _opening(results: Results, facts: list[tuple[str, str]]) -> list[Block]:
     if results.hypothesis:
         return [*hypothesis.blocks(results.hypothesis), Heading("Search"), FactList(facts)]
     if results.study:
-        return [Paragraph(headline(results.study), strong=True), FactList([*evidence(results.study), *facts])]
+        further = [] if results.study.hunt else facts  # they compare programs
+        return [Paragraph(headline(results.study), strong=True), FactList([*evidence(results.study), *further])]
     return [Paragraph(IMPORTED, strong=True), FactList(facts)]
 
 

@@ -72,7 +72,8 @@ class HuntResult(BaseModel):
     @property
     def score(self) -> float | None:
         """In the file's own units."""
-        return self.chain[-1].objective if self.chain else self.given and self.given.objective
+        last = self.chain[-1] if self.chain else self.given
+        return last.objective if last else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -294,13 +294,22 @@ def scored(study: Study, id: str) -> Scored:
     )
 
 
+def gap_of(study: Study, score: float | None, objective: float | None, reference: float | None) -> float | None:
+    """By what share a solution falls short of the reference. Where the score is that problem's own gap, it is that."""
+    if not reference or objective is None:
+        return None
+    if score != objective and study.frozen.inputs.get("problem.toml: scale") == "1.0":
+        return score
+    return (1 if study.frozen.objectives["score"] == "min" else -1) * (objective - reference) / abs(reference)
+
+
 def _gap(study: Study, trials: Iterable[TrialRow], digests: dict[str, str]) -> float | None:
-    sign = 1 if study.frozen.objectives["score"] == "min" else -1
     gaps = defaultdict(list)
     for trial in trials:
-        if not (best := study.frozen.references.get(digests.get(trial.instance, ""))) or trial.objective is None:
+        reference = study.frozen.references.get(digests.get(trial.instance, ""))
+        if (gap := gap_of(study, trial.score, trial.objective, reference)) is None:
             return None
-        gaps[trial.instance].append(sign * (trial.objective - best) / abs(best))
+        gaps[trial.instance].append(gap)
     return mean([mean(some) for some in gaps.values()]) if gaps else None
 
 

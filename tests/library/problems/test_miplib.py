@@ -369,6 +369,13 @@ def test_a_short_study_of_a_copy_reaches_the_optimum():
     assert [candidate.status for candidate in summary.candidates] == ["rejected"]
 
 
+def test_the_gap_that_a_study_shows_is_its_score():
+    own_problem(BIG_M, "OPTIMAL", "100")
+    Path("own/solver.py").write_text("def solve(instance, seed, time_limit):\n    return [125, 0]\n")
+    start = nightlab.run("own", candidates=0).start
+    assert start.gap == start.score == pytest.approx(0.2)
+
+
 def test_the_baseline_reaches_the_optimum():
     problem, _ = own_problem(MPS)
     shutil.copy(problem.folder / problem.config.baselines["HiGHS"] / "solver.py", problem.folder)

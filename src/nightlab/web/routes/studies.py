@@ -22,8 +22,10 @@ from nightlab.night.records import Diary
 from nightlab.phases import Phase
 from nightlab.report import comparison
 from nightlab.report.card import card_of
+from nightlab.report.hunt import origin_text
 from nightlab.report.hypothesis import details, next_steps
 from nightlab.report.pairs import dev_pairs, measured_pairs
+from nightlab.study.hunt import hunt_results, result_line
 from nightlab.study.inputs import source_of
 from nightlab.study.study import COMPARISON, Study
 from nightlab.study.summary import champion_of, scored
@@ -74,6 +76,7 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
         return _hypothesis_page(request, ledger, head, page)
     study = Study(ledger, name)
     standing = study.standing
+    hunt = hunt_results(ledger, name)
     winner = study.candidate(head.card.champion or standing.leader)
     attempts = [
         (
@@ -89,7 +92,8 @@ def _overview(request: Request, ledger: OpenLedger, name: str, page: int = 1) ->
         head=head,
         study=study,
         start=scored(study, standing.start),
-        leader=scored(study, standing.leader) if standing.leaders else None,
+        leader=scored(study, standing.leader) if standing.leaders and not hunt else None,
+        hunt=hunt and [result_line(hunt), origin_text(hunt)],
         champion=champion_of(study),
         winner=winner,
         diff=changes_between(original(study), study.program(winner.id)) if winner else {},
@@ -129,7 +133,7 @@ def _pairs(request: Request, study: OpenStudy) -> Response:
         head=head_of(study.ledger, study.name),
         measured=measured_pairs(study),
         sealed=measured_pairs(study, sealed=True),
-        dev=standing.leader != standing.start and dev_pairs(study, standing.leader),
+        dev=standing.leader != standing.start and not study.settings.hunt and dev_pairs(study, standing.leader),
     )
 
 

@@ -9,11 +9,11 @@ from nightlab.errors import InputError
 from nightlab.release.evidence import TrialRecord, best_runs, digest_of, split_of
 from nightlab.release.solutions import plain_name
 from nightlab.report.charts import Chart
-from nightlab.report.pairs import gap_of
 from nightlab.sandbox import decode
 from nightlab.study.frozen import instance_paths
 from nightlab.study.inputs import kept_problem
 from nightlab.study.study import Study
+from nightlab.study.summary import gap_of
 
 _MOST_KEPT = 32
 _DRAWN: dict[tuple[str, str, str | None], str | None] = {}  # by problem, instance and solution
@@ -36,7 +36,9 @@ def best_solutions(study: Study) -> list[BestSolution]:
     frozen, found = study.frozen, []
     for place, run in enumerate(best_runs(study)):
         value = frozen.references.get(digest_of(frozen, run))
-        found.append(BestSolution(place, run, split_of(frozen, run), value, gap_of(study, run.objective, value)))
+        found.append(
+            BestSolution(place, run, split_of(frozen, run), value, gap_of(study, run.score, run.objective, value))
+        )
     return found
 
 
