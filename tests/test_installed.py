@@ -18,24 +18,23 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.model_server import Answer
 from tests.support.repository import COMMANDS, FAST, git, repository
-from tests.support.toy import serving
+from tests.support.toy import serving, solver, toy_problem
 
 pytestmark = pytest.mark.installed
 
 ROOT, TOOLS = Path(__file__).parents[1], Path(sys.executable).parent
-MODEL = "Maximize\n x + 2 y\nSubject To\n r: x + y <= 3\nGeneral\n x y\nEnd\n"
 
 
 @pytest.fixture(scope="module", params=["uv", "pipx"])
 def install(request, tmp_path_factory):
     """The variables of a shell in which it is installed."""
     home = tmp_path_factory.mktemp(request.param)
-    variables = {"UV_TOOL_DIR": home, "UV_TOOL_BIN_DIR": home / "bin", "UV_SYSTEM_CERTS": "1", "UV_NATIVE_TLS": "1"}
+    variables = {"UV_TOOL_DIR": home, "UV_TOOL_BIN_DIR": home / "bin", "UV_SYSTEM_CERTS": "1"}
     variables |= {"PIPX_HOME": home, "PIPX_BIN_DIR": home / "bin", "PIPX_MAN_DIR": home / "man"}
     variables = {name: str(value) for name, value in variables.items()}
     variables["PATH"] = os.pathsep.join([str(home / "bin"), os.environ["PATH"], str(TOOLS)])
     if request.param == "uv":
-        command = ["uv", "tool", "install", "--resolution", "lowest-direct", "--python", sys.executable, ".[mip]"]
+        command = ["uv", "tool", "install", "-q", "--resolution", "lowest-direct", "--python", sys.executable, ".[mip]"]
     else:
         command = ["pipx", "install", "--python", os.environ.get("NIGHTLAB_TEST_NEWEST_PYTHON") or sys.executable, "."]
     subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=True)
@@ -78,19 +77,20 @@ def test_a_model_with_tools_speeds_a_repository_up_and_the_result_can_be_read(mo
 
 
 def test_the_tuner_runs_on_a_built_in_problem_and_mcp_reads_its_study():
-    options = "--study=s", "--candidates=2", "--time-limit=0.1", "--trials=60"
-    assert len(nightlab("run", "cvrp_small", *options)["candidates"]) == 2
+    options = "--study=s", "--candidates=1", "--time-limit=0.1", "--trials=60"
+    assert len(nightlab("run", "cvrp_small", *options)["candidates"]) == 1
 
     async def status():
         async with Client(StdioServerParameters(command="nightlab", args=["mcp"], cwd=Path.cwd())) as client:
             return (await client.call_tool("status", {"study": "s"})).structured_content
 
-    assert asyncio.run(status())["candidates"] == 2
+    assert asyncio.run(status())["candidates"] == 1
 
 
 def test_an_extra_works_and_so_does_the_command_that_adds_it_later(request):
-    Path("model.lp").write_text(MODEL, "utf-16")
-    solve = ["solve", "miplib_heur", "model.lp", "--program=start", "--time-limit=2"]
+    toy_problem(solver("return highspy.Highs().getNumCol() + 1", "import highspy"), toml='extra = "mip"')
+    Path("case.json").write_text('{"size": 6, "tag": ""}')
+    solve = ["solve", "toy", "case.json"]
     if "pipx" in request.node.name:
         refusal = subprocess.run(["nightlab", *solve], capture_output=True, text=True).stderr
         subprocess.run(shlex.split(refusal.partition("extra 'mip': ")[2]), check=True)

@@ -4,6 +4,7 @@ import asyncio
 import email.utils
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,18 @@ def test_the_start_that_briefs_share_is_marked_for_the_cache_and_stays_the_same(
     assert start == again and start["cache_control"] == {"type": "ephemeral"} and "cache_control" not in rest
     assert "Hand in the greatest effort." in start["text"] and "return 1.5" in rest["text"]
     assert summary.spend.units == pytest.approx(3 * (100 * 5 + 20 * 25) / 1e6)
+
+
+@pytest.mark.parametrize(("model", "marked"), [("gpt-5.6-sol", True), ("gpt-6-astra", True), ("gpt-5.5", False)])
+def test_openais_newer_models_are_told_where_the_shared_start_ends(model, marked):
+    request = ModelRequest(model, Prompt("the rules", "always\n\nnew"), unchanged=6)
+    body = open_provider("openai", ModelsConfig()).body(request)
+    start = {"type": "text", "text": "always", "prompt_cache_breakpoint": {"mode": "explicit"}}
+    blocks = [start, {"type": "text", "text": "\n\nnew"}]
+    assert body["messages"][1]["content"] == (blocks if marked else request.prompt.user)
+    assert ("prompt_cache_options" in body) == marked
+    routed = open_provider("openrouter", ModelsConfig()).body(replace(request, model=f"openai/{model}"))
+    assert ("cache_control" in json.dumps(routed)) == marked
 
 
 def test_anthropics_cached_tokens_are_counted_and_priced(serve):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from nightlab.providers.chat_completions import ChatProvider
+from nightlab.providers.openai_api import caches_at_marks
 from nightlab.providers.provider import ModelRequest
 from nightlab.providers.wire import cached_blocks
 
@@ -17,7 +18,7 @@ class OpenRouterProvider(ChatProvider):
         body = super().body(request)
         if effort := body.pop("reasoning_effort", None):
             body["reasoning"] = {"effort": effort}
-        if request.model.startswith("anthropic/"):  # the other vendors cache a prompt's start unasked
+        if request.model.startswith("anthropic/") or caches_at_marks(request):  # OpenRouter translates the marks
             system, user, *_ = body["messages"]
             system["content"], user["content"] = cached_blocks(request)
             if request.prompt.tools:  # up to the last message

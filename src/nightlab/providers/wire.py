@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _MOST_REDIRECTS = 20
+_ANTHROPICS_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def at(key: str, *path: str | int, default: object = None) -> Any:
@@ -149,9 +150,11 @@ def _stated_wait(text: str, headers: Mapping[str, str]) -> float | None:
     return seconds_until_reset(text[:4000], time.time())
 
 
-def cached_blocks(request: ModelRequest) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
-    """The system prompt and the brief as blocks of text, with Anthropic's mark after each part that does not change."""
-    marked = {"type": "text", "cache_control": {"type": "ephemeral"}}
+def cached_blocks(
+    request: ModelRequest, mark: Mapping[str, object] = _ANTHROPICS_MARK
+) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
+    """The system prompt and the brief as blocks of text, with a mark for the cache on each that does not change."""
+    marked = {"type": "text", **mark}
     prompt = request.prompt
     start, rest = prompt.user[: request.unchanged], prompt.user[request.unchanged :]
     system: list[dict[str, object]] = [{**marked, "text": prompt.system}] if prompt.system.strip() else []
