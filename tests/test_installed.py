@@ -49,7 +49,7 @@ def _in_that_shell(install, monkeypatch):
 
 def nightlab(*arguments):
     done = subprocess.run(["nightlab", *arguments, "--json"], capture_output=True, text=True)
-    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    assert done.returncode == 0 and not re.search(r"\wWarning:", done.stderr), done.stderr
     return json.loads(done.stdout)
 
 

@@ -3,10 +3,12 @@
 import contextlib
 import email.utils
 import functools
+import importlib
 import json
 import os
 import re
 import ssl
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -60,6 +62,11 @@ class HttpProvider(Provider):
         if self.address == self.default_address and not self.key and not self.billing.local:
             return f"set {' or '.join(self.key_variables)}, or {self.address_variable} for a server of your own"
         return None
+
+    async def preflight(self) -> None:
+        """It checks nothing, and has the first call's libraries loaded while the start program is scored."""
+        libraries = ["httpx", "httpcore", *([] if self.billing.free else ["genai_prices"])]
+        threading.Thread(target=lambda: [*map(importlib.import_module, libraries)]).start()
 
     def headers(self) -> dict[str, str]:
         """Those that every request has: above all the key."""
