@@ -11,7 +11,7 @@ from typing import Literal
 from nightlab import registry
 from nightlab.errors import InputError
 from nightlab.files import decode_text, read_text, read_toml
-from nightlab.problem.config import ProblemConfig, Split
+from nightlab.problem.config import TRAIN, ProblemConfig, Split
 from nightlab.problem.confined import ConfinedModule, looks_drafted
 from nightlab.problem.data_files import DataFiles, data_named
 from nightlab.problem.editable import Editable, matches
@@ -92,7 +92,10 @@ class Problem:
             return self.folder / name
 
         config = read_toml(required("problem.toml"), ProblemConfig)
-        entry = registry.load("evaluators", config.evaluator_name).entry
+        # The training evaluator imports NumPy, which is too slow for a mere list of problems.
+        entry = (
+            TRAIN if config.evaluator_name == "training" else registry.load("evaluators", config.evaluator_name).entry
+        )
         for name in ("program.md", "verify.py", *([] if config.run else [entry])):
             required(name)
         if self.choices.metric or self.choices.direction:

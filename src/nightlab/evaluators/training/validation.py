@@ -8,7 +8,7 @@ from typing import Any
 
 from nightlab.problem.evaluator import VALIDATION, Series, StopLine
 
-SHARES = (1 / 6, StopLine.SHARE, 2 / 3)  # of the time limit
+SHARES = (StopLine.SHARE, 2 / 3)  # of the time limit
 LATE = 0.1  # a network that comes this much after its share is not scored
 LEAST_SECONDS = 10.0  # in a shorter run, the exports would take too much of the time
 

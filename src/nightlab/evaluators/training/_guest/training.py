@@ -21,7 +21,7 @@ from .scikit import Estimator
 from .sending import send
 
 _REPORTS, _PASSES = 100, 3
-_FOR_VALIDATION = 0.05  # the share of its time after which a run exports no more networks on the way
+_FOR_VALIDATION = 0.025  # after an export that takes this share of its time, a run makes no more on the way
 
 
 def solve(data: dict[str, Any], seed: int, time_limit: float) -> dict[str, Any]:
@@ -45,7 +45,7 @@ class _Training:
             self._meter = self._torch.Meter()
         self._examples = 0
         self._kept: list[Any] = []
-        self._shares, self._exporting = self._terms["validate_at"], 0.0
+        self._shares = self._terms["validate_at"]
 
     def run(self) -> list[Any]:
         script = importlib.import_module("train")
@@ -102,8 +102,7 @@ class _Training:
             wanted = send("network", np.frombuffer(self._file(self._frozen(network)), np.uint8))
         except (Refused, RuntimeError, TypeError, ValueError):
             wanted = False
-        self._exporting += time.monotonic() - began
-        if not wanted or self._exporting > _FOR_VALIDATION * self._terms["seconds"]:
+        if not wanted or time.monotonic() - began > _FOR_VALIDATION * self._terms["seconds"]:
             self._shares = []
 
     def _flops(self, network: Any) -> int:
