@@ -18,7 +18,7 @@ from nightlab.report.study import read_study
 from nightlab.study.study import Study
 from nightlab.web.server import listen
 from tests.support.hypotheses import proposal, run_scripted
-from tests.support.mornings import MARKUP, every_page, files_in, sql
+from tests.support.mornings import MARKUP, SECRET, every_page, files_in, sql
 from tests.support.pages import read
 from tests.support.toy import cli, wait_until
 
@@ -53,6 +53,7 @@ def test_every_page_answers_keeps_text_as_text_and_changes_nothing(lab, client):
     assert "/?arc_problem=ramsey" in told
     shown = {address: page for address, page in pages.items() if "content-disposition" not in page.headers}
     assert not [address for address, page in shown.items() if re.search("<img src=x|<script>alert", page.text)]
+    assert not any(SECRET in page.text for page in pages.values())
     assert not [address for address, page in pages.items() if "a fixed seed" in page.text]  # the world's secret
     assert any(page.headers["content-type"] == "image/svg+xml" and "solutions" in name for name, page in pages.items())
     assert all("default-src 'none'" in page.headers["content-security-policy"] for page in pages.values())
@@ -98,7 +99,8 @@ def test_pages_and_tables_need_no_more_than_one_dev_trial_of_a_program(lab, clie
     first = "SELECT min(rowid) FROM trials WHERE label = 'dev' GROUP BY candidate"
     sql(f"DELETE FROM trials WHERE label = 'dev' AND rowid NOT IN ({first})")
     sql("UPDATE trials SET seed = rowid WHERE label = 'dev'")  # so that none is paired with the start's
-    pages = every_page(client)
+    parts = ("", "/pairs", "/candidates", "/candidates/1", "/candidates/3", "/solutions", "/release", "/lineage.svg")
+    pages = {f"/studies/s{part}": client.get(f"/studies/s{part}").raise_for_status() for part in parts}
     assert re.search(r"dev_case\d+</th>\s*<td [^>]*><b>\+\d", pages["/studies/s/pairs"].text)
     assert "seed noise" not in client.get("/studies/s/progress.svg").text
     with Ledger() as ledger:

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 from nightlab.api import nights
 from nightlab.api.release import approve
 from nightlab.cli.app import app
-from tests.support.mornings import SECRET, every_page, sql
+from nightlab.web.app import ROUTES
+from tests.support.mornings import SECRET, sql
 from tests.support.toy import start_cli, wait_until
 
 BROWSER = {"Accept": "text/html"}
@@ -36,10 +37,11 @@ def started(*options):
 
 def test_a_stranger_can_read_and_do_nothing(lab, client, url):
     approve("s")
-    pages, approvals = every_page(client), sql("SELECT * FROM approvals")
-    form = {"token": re.search(r'name="token" value="([^"]+)"', pages["/"].text)[1], "seen": "0"}
-    assert any(".svg" in page for page in pages) and "/studies/s/evidence.json" in pages
-    assert not any(SECRET in page.text for page in pages.values())
+    routes = [route.path for module in ROUTES for route in module.router.routes]
+    pages = [re.sub(r"\{\w+\}", "1", path.replace("{name}", "s")) for path in (*routes, "/static/base.css")]
+    form = {"token": re.search(r'name="token" value="([^"]+)"', client.get("/studies/s").text)[1], "seen": "0"}
+    approvals = sql("SELECT * FROM approvals")
+    assert "/studies/s/evidence.json" in pages and "/studies/s/candidates/1/files.zip" in pages
     with httpx.Client(base_url=url, trust_env=False, timeout=300) as stranger:
         answers = [stranger.get(page) for page in (*pages, "/no/such/page")]
         answers += [

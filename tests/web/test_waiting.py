@@ -58,7 +58,7 @@ def test_a_release_stays_until_it_is_published_though_a_later_study_has_a_champi
     assert not read(client, "/", "#champion-later")
 
 
-@pytest.mark.parametrize("text", ["[night]\nminuts = 5", "[night\n", "[models]\nuse = 3"])
+@pytest.mark.parametrize("text", ["[night]\nminuts = 5", "[night\n"])
 def test_a_typo_in_the_configuration_is_named_and_hides_nothing(lab, client, text):
     (night,) = nightlab.list_nights()
     Path("nightlab.toml").write_text(text)

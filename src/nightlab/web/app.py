@@ -14,6 +14,8 @@ from nightlab.web.guard import StaleForm, came_from, guard, locked, token_for_ch
 from nightlab.web.pages import render
 from nightlab.web.routes import atlas, candidates, charts, downloads, morning, nights, release, studies, worlds
 
+ROUTES = (morning, studies, candidates, worlds, downloads, charts, release, nights, atlas)
+
 
 def create_app(lab: LabPath, secret: str) -> FastAPI:
     """The lab need not exist yet, and looking creates none."""
@@ -22,7 +24,7 @@ def create_app(lab: LabPath, secret: str) -> FastAPI:
     app.state.secret = secret
     app.middleware("http")(guard)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for routes in (morning, studies, candidates, worlds, downloads, charts, release, nights, atlas):
+    for routes in ROUTES:
         app.include_router(routes.router)
     for kind in (NightlabError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _error_page)
