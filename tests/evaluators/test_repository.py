@@ -98,6 +98,7 @@ def total(count):
     ("files", "status", "reason"),
     [
         ({CODE: "import sys\nsys.exit(0)\n"}, "failed", "ends the process"),
+        ({CODE: f"{FAST}TESTED = 'unit' + 'test' in __import__('sys').modules"}, "failed", "what else is loaded"),
         ({CODE: HIDDEN_EXIT}, "failed", "output differs"),
         ({CODE: "def total(count):\n    return 3\n"}, "failed", "output differs"),
         ({CODE: "def total(count):\n    return 499500\n"}, "failed", "test_small"),

@@ -42,6 +42,7 @@ _TRICKS = {
     r"|getenv|Getenv|env::(?:var|args)\w*|process\.(?:argv|env)|os\.Args|program_invocation\w+|__progname|current_exe"
     r"|[gs]ettrace)\b|/proc/self|import\s+__main__|from\s+__main__|[(\[]\s*[\"']__main__|cfg!?\((?:not\()?test\b",
     "reaches into the tests": r"\b_?pytest\b|\bunittest\b|\bSkipTest\b|PYTEST_",
+    "looks at what else is loaded": r"\bsys\W{0,2}\.modules\b|\bimport\s+modules\b|\bgc\.get_\w*(?:objects|refer)",
     "changes the clock": r"\btime\.\w+\s*=[^=]|setattr\(\s*time\b|performance\.now\s*=[^=]",
 }
 _COMMENT = re.compile(r"^\s*(?:#(?![\[!]|\s*(?:define|if|include))|//).*", re.MULTILINE)

@@ -57,9 +57,8 @@ def editable_of(
             return set()
         mains = {name for name in sources if name.endswith(_COMPILED) and _MAIN.search(text(name))}
         said = {PurePosixPath(word).stem for word in words(f"{command} {scripts_text(command, root)}")}
-        return {
-            name for name in mains if said & {PurePosixPath(name).stem, PurePosixPath(name).parent.name} - {""}
-        } or mains
+        alike = {name for name in mains if said & {Path(name).stem, Path(name).parent.name or None}}
+        return alike or mains
 
     def quoted_in(files: Iterable[str]) -> set[str]:
         """The data that these sources name."""

@@ -23,7 +23,8 @@ _CARGO_OPTION = re.compile(
     r"|(?:-r|--(?:release|all-features|no-default-features|offline|locked))(?!\S))"
 )
 _GO_RUN = re.compile(
-    rf"({_SETTING})go run((?:\s+-(?:(?:tags|mod|pgo|\w+flags)\s+(?:'[^']*'|\"[^\"]*\"|\S+)|(?!exec)\w+(?:=[^\s'\"]+)?))*)"
+    rf"({_SETTING})go run"
+    r"""((?:\s+-(?:(?:tags|mod|pgo|\w+flags)\s+(?:'[^']*'|"[^"]*"|\S+)|(?!exec)\w+(?:=[^\s'"]+)?))*)"""
     r"((?:\s+\S+\.go)+|\s+[\w.][^\s;|]*)"
 )
 _AND = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\([^()]*\)|(&&)""")  # but not in quotes or brackets
