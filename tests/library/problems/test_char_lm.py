@@ -108,7 +108,12 @@ def test_a_score_cannot_be_made_up(lm, network, outcome):
 
 def test_a_script_that_takes_its_labels_from_the_text_has_learned(lm):
     problem, runner = lm
-    found = result(runner, one := trial(problem, "return graph(table)"))
+    module = """import torch
+    class Network(torch.nn.Embedding):
+        def forward(self, text):
+            return super().forward(text.long())
+    return Network.from_pretrained(torch.tensor(table).float())"""
+    found = result(runner, one := trial(problem, module))
     results = {label: control.assessment for label, _, control in runner.controls(one, found.run.solution)}
     control = problem.evaluator.control_from(results)
     assert control.verdict == "learned" and control.score == pytest.approx(found.assessment.score)

@@ -15,7 +15,7 @@ import numpy as np
 from nightlab.evaluators.training import runs
 from nightlab.evaluators.training.architecture import LearningControl
 from nightlab.evaluators.training.receiving import Arrays
-from nightlab.evaluators.training.supervisor import Regime
+from nightlab.evaluators.training.supervisor import PROBE_ROWS, Regime
 from nightlab.problem import Assessment
 from nightlab.problem.evaluator import TrialTask
 from nightlab.sandbox import Job, Run, decode, pack
@@ -128,10 +128,10 @@ def run_controls(
         return
     data = decode(job.instance, trusted=True)
     for seed in range(job.seed, job.seed + _SHUFFLES):
-        shuffled = pack(_shuffled(data, sequences, np.random.default_rng(seed)))
-        run = execute(
-            functools.partial(runs.train, replace(job, instance=shuffled, seed=seed), regime, exam, deals=_DEALS)
-        )
+        shuffled = _shuffled(data, sequences, np.random.default_rng(seed))
+        probe = {name: values[:PROBE_ROWS].copy() for name, values in shuffled["inputs"].items()}
+        again = replace(job, instance=pack(shuffled), seed=seed)
+        run = execute(functools.partial(runs.train, again, regime, replace(exam, probe=probe), deals=_DEALS))
         found = None if run.failure else _lift(run.snapshots[-1].outputs, exam, score, sign)
         yield SHUFFLED, seed, run, _assessment(run, found, {})
         if not _survives(own, found, sign):
