@@ -13,7 +13,7 @@ from statistics import median
 
 from benchmarks.noise import normal, student_t3
 from nightlab.decide import Rules, Tester
-from nightlab.decide.effect import Effect, find_effect, plan_effect
+from nightlab.decide.effect import Effect, Room, find_effect, plan_effect
 from nightlab.decide.rules import Scores
 from nightlab.phases import Label
 
@@ -86,7 +86,7 @@ def rates(case: Case, studies: int) -> Rates:
     verdicts, covered, trials = collections.Counter[str](), 0, []
     for seed in range(studies):
         tester = Tester(pairs := SimulatedPairs(case, seed), Rules("max", case.instances), "control")
-        plan = plan_effect(tester, "treatment", case.smallest, case.instances, case.trials, cheap=0)
+        plan = plan_effect(tester, "treatment", case.smallest, case.instances, lambda: Room(case.trials))
         attempt = tester.attempt(1, "treatment", "control", plan.design)
         assert attempt
         finding, _ = find_effect(tester, attempt, case.smallest)

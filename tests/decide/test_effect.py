@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.comparisons import Case, SimulatedPairs, rates
 from nightlab import decide
-from nightlab.decide.effect import Effect, find_effect, plan_effect
+from nightlab.decide.effect import Effect, Room, find_effect, plan_effect
 from nightlab.errors import InputError
 
 
@@ -22,11 +22,16 @@ def test_too_few_trials_give_no_answer_rather_than_a_wrong_one():
     assert found.trials == 16 and found.verdicts["INCONCLUSIVE"] > 0.75 and found.verdicts["REFUTED"] <= 0.05
 
 
+def test_an_effect_that_is_plainly_large_takes_far_fewer_trials():
+    small, large = (rates(Case(noise=0.03, gain=gain), 5) for gain in (0.01, 0.3))
+    assert large.trials < small.trials / 10 and large.verdicts["CONFIRMED"] == 1
+
+
 def finding(score, effect=Effect(0.01, relative=True), instances=1, direction="max", room=math.inf):  # noqa: B008
     pairs = SimulatedPairs(Case(instances=instances), 0)
     pairs._score = lambda name, instance: score(name == "treatment", instance, pairs.rng)
     tester = decide.Tester(pairs, decide.Rules(direction, instances), "control")
-    plan = plan_effect(tester, "treatment", effect, instances, room, cheap=0)
+    plan = plan_effect(tester, "treatment", effect, instances, lambda: Room(room))
     return find_effect(tester, tester.attempt(1, "treatment", "control", plan.design), effect)[0]
 
 

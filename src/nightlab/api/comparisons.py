@@ -1,21 +1,27 @@
-"""Hypotheses that compare a treatment with a control, as a `Kind`."""
+"""Hypotheses that compare a treatment with a control, as a `Kind`. What runs one is imported where it is needed."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightlab.api import improving
 from nightlab.api.kinds import Files, Interrupted, Watch
-from nightlab.kinds.comparison import stages, writing
+from nightlab.errors import InputError
 from nightlab.kinds.comparison.evidence import ComparisonEvidence, ComparisonTold, evidence_of
 from nightlab.kinds.comparison.study import ComparisonStudy
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
 from nightlab.report.comparison import write_evidence
-from nightlab.study.agent import Asked
 from nightlab.study.session import holding
+
+if TYPE_CHECKING:
+    from nightlab.study.agent import Asked
+    from nightlab.study.create import Options
 
 
 def resume(study: str, lab: LabPath, watch: Watch, treatment: Files | None = None) -> ComparisonEvidence:
     """Take a comparison on to its verdict, or to where it must wait. An agent may hand in the `treatment` first."""
+    from nightlab.kinds.comparison import stages, writing
+
     with Ledger(lab) as ledger, holding(ledger, study, wait=False):
         opened = ComparisonStudy(ledger, study, watch)
         if treatment is not None:
@@ -27,7 +33,17 @@ def resume(study: str, lab: LabPath, watch: Watch, treatment: Files | None = Non
     return show(study, lab)
 
 
-change, finish = improving.change, resume
+finish = resume
+
+
+def change(study: str, lab: LabPath, options: "Options") -> None:
+    """Give a comparison other limits, or another model for its treatment."""
+    if show(study, lab).verdict:
+        raise InputError(
+            f"{study} has its verdict, and to add trials now would bend its error rates. "
+            "Run the hypothesis again as a new study, with the larger limit."
+        )
+    improving.change(study, lab, options)
 
 
 def show(study: str, lab: LabPath) -> ComparisonEvidence:
@@ -37,8 +53,10 @@ def show(study: str, lab: LabPath) -> ComparisonEvidence:
     return evidence
 
 
-def ask(study: str, lab: LabPath, out: Path | None) -> Asked:
+def ask(study: str, lab: LabPath, out: Path | None) -> "Asked":
     """The brief for an agent that is to write the treatment."""
+    from nightlab.kinds.comparison import writing
+
     with Ledger(lab) as ledger:
         return writing.working_copy(ComparisonStudy(ledger, study), out)
 

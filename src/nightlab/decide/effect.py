@@ -1,16 +1,16 @@
 """A treatment against a control: how many pairs it takes to tell a stated effect from none, and what they show.
 
-A pilot measures the noise, and plays no part in the result. The test is the `Tester`'s t test, on a number of pairs
-that is fixed before the first of them. Its 95% interval gives the verdict.
+A pilot sets the number of pairs, and plays no other part in the result. The test is the `Tester`'s t test, on
+exactly those pairs. Its 95% interval gives the verdict.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from nightlab.decide.attempts import Tester
-from nightlab.decide.measure import Measurement
+from nightlab.decide.measure import Measurement, stratified
 from nightlab.decide.pairs import Pair, chance_of, deviation, mean, seed_noise
 from nightlab.decide.rules import Scores
 from nightlab.decide.scale import Scale, suits_percent
@@ -23,6 +23,7 @@ from nightlab.phases import Label, Phase
 POWER = 0.95  # planned for, so that nine verdicts in ten are right also where the noise is not quite bell-shaped
 LEAST_PAIRS, USUAL_PAIRS, AMPLE_PAIRS, MOST_PAIRS = 3, 10, 100, 2000
 _PILOT_DEGREES = 7
+_PLAINLY = 0.999
 _UNSEEN = -math.log(0.025)  # an event that n runs never showed may still have a rate of this over n
 
 EffectVerdict = Literal["CONFIRMED", "REFUTED", "INCONCLUSIVE"]
@@ -44,6 +45,19 @@ class Effect:
 
     size: float
     relative: bool
+
+
+@dataclass(frozen=True)
+class Room:
+    """How many trials the pilot and the test may have between them, and how many are too `cheap` to be worth saving."""
+
+    trials: float
+    cheap: float = 0.0
+
+    def in_sweeps(self, instances: int) -> tuple[int, int]:
+        """The most that fit, and the fewest that a test should have."""
+        ample = min(max(self.cheap / 2, USUAL_PAIRS), AMPLE_PAIRS)
+        return int(min(self.trials, 1e9) // (2 * instances)), math.ceil(ample / instances)
 
 
 @dataclass(frozen=True)
@@ -76,12 +90,9 @@ def least_trials(instances: int) -> int:
     return 2 * instances * (1 + math.ceil(LEAST_PAIRS / instances))
 
 
-def plan_effect(
-    tester: Tester, treatment: str, effect: Effect, instances: int, room: float, cheap: float
-) -> EffectPlan:
-    """Run the pilot, and plan the test. Both fit in `room` trials; so many as `cheap` are not worth saving."""
-    fit = int(min(room / 2, 1.25 * MOST_PAIRS + 4 * instances) // instances)
-    ample = math.ceil(min(max(cheap / 2, USUAL_PAIRS), AMPLE_PAIRS) / instances)
+def plan_effect(tester: Tester, treatment: str, effect: Effect, instances: int, room: Callable[[], Room]) -> EffectPlan:
+    """Run the pilot, and plan the test. `room` is asked again after the pilot, which shows what a trial costs."""
+    fit, ample = room().in_sweeps(instances)
     pilots = max(min(1 + max(math.ceil(_PILOT_DEGREES / instances), ample // 4), fit // 4), 1)
     labels = [Label.of(Phase.SCALE, number) for number in range(pilots)]
     sweeps = [tester.trials.sweep(labels[0], [treatment, tester.start], labels[1:])]
@@ -99,13 +110,17 @@ def plan_effect(
     pairs = [scale.pairs(*sweep) for sweep in sweeps]
     design = replace(design, flaky=any(pair.incumbent is None for sweep in pairs for pair in sweep))
     gains = [[pair.gain for pair in column if None not in pair] for column in zip(*pairs, strict=True)]
-    most = min(fit - pilots, max(MOST_PAIRS // instances, 2))
+    fit, ample = room().in_sweeps(instances)
+    most = min(max(fit - pilots, math.ceil(LEAST_PAIRS / instances)), max(MOST_PAIRS // instances, 2))
     if not any(len(some) > 1 for some in gains):
         return EffectPlan(replace(design, sweeps=most), None, None)
 
     noise = seed_noise(gains)
     if _pass_or_fail(sweeps):  # a gain of that size comes from the few pairs that differ, which a pilot may not meet
         noise = max(noise, math.sqrt(size / mean(scale.sizes)))
+    elif noise:  # an effect that is plainly far above the smallest one, or below none, takes fewer pairs to tell
+        gain, margin = stratified([some for some in gains if some], _PLAINLY)
+        size = max(size, gain - margin - tester.rules.min_gain, size - gain - margin)
     solved = sum(map(len, gains)) / (pilots * instances)
     needed = math.ceil(_pairs_for(size, noise, _degrees(gains)) / solved / instances)
     return EffectPlan(replace(design, sweeps=min(max(needed, ample, 2), most)), needed * instances, noise * scale.unit)

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nightlab.decide.effect import MOST_PAIRS
 from nightlab.files import write_whole
 from nightlab.kinds.comparison.evidence import ComparisonEvidence
-from nightlab.kinds.hypothesis.records import START_ANEW
+from nightlab.kinds.hypothesis.records import CONSENT
+from nightlab.ledger import Ledger
 from nightlab.report.claims import gain_text, interval_text, warnings, weaknesses
-from nightlab.report.hypothesis import cost, waiting_step
-from nightlab.report.wording import Fact, counted, figure, lab_option, near, one_line
+from nightlab.report.stops import stop_of
+from nightlab.report.wording import Fact, counted, duration, figure, lab_option, near, one_line
 
 if TYPE_CHECKING:
+    from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
     from nightlab.report.document import Block
 
 _ANSWERS = {
@@ -98,8 +101,10 @@ def _plan(evidence: ComparisonEvidence) -> Iterator[Fact]:
     if not (plan := evidence.plan) or not evidence.terms:
         return
     text = f"{counted(plan.pairs, 'pair')}, fixed after a pilot of {plan.pilot}"
-    if plan.needed and plan.needed > plan.pairs:
+    if plan.needed and plan.needed > plan.pairs and evidence.verdict not in ("CONFIRMED", "REFUTED"):
         text += f"; it takes about {plan.needed:,} to tell {evidence.terms.effect_text} from no effect"
+        if plan.needed > MOST_PAIRS:
+            text += f", and a test has at most {MOST_PAIRS:,}. Ask about a larger smallest_effect"
     if evidence.treatment and evidence.treatment.runs < plan.pairs:
         text += f"; the test ended after {evidence.treatment.runs}"
     yield "Plan", text
@@ -110,17 +115,15 @@ def next_steps(evidence: ComparisonEvidence) -> Iterator[Fact]:
     folder, study = Path(evidence.folder), evidence.study
     option = lab_option(folder.parents[1])
     if not evidence.verdict:
-        if START_ANEW not in evidence.message:
-            yield from waiting_step(evidence)
+        yield from waiting_step(evidence)
         return
     yield "Report", near(folder / "report.html")
-    if evidence.verdict == "CONFIRMED" and evidence.terms and evidence.terms.written_by:
+    written, plan = evidence.terms and evidence.terms.written_by, evidence.plan
+    if evidence.verdict == "CONFIRMED" and written:
         yield "Next", f"nightlab {'apply ' + study if evidence.repository else f'export {study} --out DIR'}{option}"
-    elif (
-        evidence.ground in ("wide", "few_pairs") and evidence.plan and evidence.terms and not evidence.terms.written_by
-    ):
-        pairs = max(evidence.plan.needed or 0, 2 * evidence.plan.pairs, 20)
-        trials = 10 * math.ceil(0.3 * pairs) + 20
+    elif evidence.ground in ("wide", "few_pairs") and plan and not written and (plan.needed or 0) <= MOST_PAIRS:
+        pairs = min(max(plan.needed or 0, 2 * plan.pairs, 20), MOST_PAIRS)
+        trials = 10 * math.ceil(0.3 * pairs) + 20  # with room for the pilot
         yield "Next", f"nightlab hypothesis run {shlex.quote(near(evidence.file))} --trials {trials}{option}"
 
 
@@ -145,3 +148,25 @@ def write_evidence(evidence: ComparisonEvidence) -> None:
         write_whole(folder / "evidence.json", f"{evidence.model_dump_json(indent=2)}\n".encode())
         write_whole(folder / "report.md", as_markdown(title, parts))
         write_whole(folder / "report.html", as_html(title, parts))
+
+
+def cost(evidence: "HypothesisEvidence | ComparisonEvidence") -> str:
+    """The trials, the model calls and the time that a hypothesis of either kind took."""
+    calls = f" and {counted(evidence.model_calls, 'model call')} ({evidence.units:.2f} units)"
+    return f"{counted(evidence.trials, 'trial')}{calls if evidence.model_calls else ''} in {duration(evidence.seconds)}"
+
+
+def waiting_step(evidence: "HypothesisEvidence | ComparisonEvidence") -> Iterator[Fact]:
+    """The command that takes a study with no verdict further."""
+    option = lab_option(Path(evidence.folder).parents[1])
+    if evidence.message == CONSENT:
+        yield (
+            "Next",
+            f"nightlab hypothesis run {shlex.quote(near(evidence.file))} --study {evidence.study} --yes{option}",
+        )
+    elif evidence.status == "open":
+        yield "Next", f"nightlab ask {evidence.study}{option}"
+    else:
+        with Ledger(Path(evidence.folder).parents[1]) as ledger:
+            stop = stop_of(ledger, ledger.study(evidence.study))
+        yield from (("Next", command + option) for command in (stop.commands[:1] if stop else []))

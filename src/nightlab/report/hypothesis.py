@@ -1,22 +1,15 @@
 """A hypothesis study's evidence, in words and as a document."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nightlab.files import write_whole
 from nightlab.kinds.hypothesis.evidence import CONVERGED, HypothesisEvidence
-from nightlab.kinds.hypothesis.records import CONSENT
-from nightlab.ledger import Ledger
+from nightlab.report.comparison import cost, waiting_step
 from nightlab.report.document import Block, FactList, Heading, Paragraph, TableBlock, as_html, as_markdown
 from nightlab.report.overview import as_json
-from nightlab.report.stops import stop_of
-from nightlab.report.wording import Fact, counted, duration, lab_option, near, tally
+from nightlab.report.wording import Fact, counted, lab_option, near, tally
 from nightlab.study.steering import steering_rows
-
-if TYPE_CHECKING:
-    from nightlab.kinds.comparison.evidence import ComparisonEvidence
 
 
 def headline(evidence: HypothesisEvidence) -> str:
@@ -55,12 +48,6 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
     yield "Work", cost(evidence)
 
 
-def cost(evidence: "HypothesisEvidence | ComparisonEvidence") -> str:
-    """The trials, the model calls and the time that a hypothesis of either kind took."""
-    calls = f" and {counted(evidence.model_calls, 'model call')} ({evidence.units:.2f} units)"
-    return f"{counted(evidence.trials, 'trial')}{calls if evidence.model_calls else ''} in {duration(evidence.seconds)}"
-
-
 def _search(evidence: HypothesisEvidence) -> str:
     candidates = tally((experiment.status for experiment in evidence.experiments), "candidate")
     classes = len({experiment.architecture_class for experiment in evidence.experiments} - {None})
@@ -76,22 +63,6 @@ def next_steps(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Next", f"nightlab report {evidence.study} --out {evidence.study}-report{option}"
     else:
         yield from waiting_step(evidence)
-
-
-def waiting_step(evidence: "HypothesisEvidence | ComparisonEvidence") -> Iterator[Fact]:
-    """The command that takes a study with no verdict further."""
-    option = lab_option(Path(evidence.folder).parents[1])
-    if evidence.message == CONSENT:
-        yield (
-            "Next",
-            f"nightlab hypothesis run {shlex.quote(near(evidence.file))} --study {evidence.study} --yes{option}",
-        )
-    elif evidence.status == "open":
-        yield "Next", f"nightlab ask {evidence.study}{option}"
-    else:
-        with Ledger(Path(evidence.folder).parents[1]) as ledger:
-            stop = stop_of(ledger, ledger.study(evidence.study))
-        yield from (("Next", command + option) for command in (stop.commands[:1] if stop else []))
 
 
 def blocks(evidence: HypothesisEvidence) -> list[Block]:

@@ -66,10 +66,13 @@ def test_a_killed_comparison_goes_on_with_its_plan_and_is_confirmed_reported_and
 
 def test_no_effect_is_refuted_after_consent_and_a_repeat_is_named():
     hypothesis(effort(1.0, 1))
-    waiting = run(yes=False)
+    waiting = run(yes=False, trials=None)
     assert (waiting.status, waiting.verdict, waiting.lock, waiting.trials) == ("open", None, None, 0)
     found = run()
     assert (found.verdict, found.ground) == ("REFUTED", "no_gain") and found.interval[0] < 0 < found.interval[1] < 0.05
+    assert found.trials == 30  # a limit that comes with the consent holds
+    with pytest.raises(InputError, match="has its verdict"):
+        nightlab.resume("s", trials=100)
     assert headline(found) == "REFUTED: the treatment gains less than 5%, if anything."
     with pytest.raises(NightlabError, match="no champion"):
         nightlab.approve("s")
@@ -112,7 +115,7 @@ def test_a_model_writes_the_treatment_once_and_the_verdict_is_about_its_change()
     with serving([reply(effort(1.3), header="import random, time")] * 2) as server:
         waiting = run(yes=False, model="openai:scripted", trials=14)
         assert waiting.message == "waiting for consent" and "+    return 1.3" in waiting.terms.diff
-        agreed = run()
+        agreed = run(trials=14)
         assert len(server.requests) == 1 and THESIS in server.requests[0]["messages"][-1]["content"]
         unseen = run(study="t", model="openai:scripted", trials=14)
     assert (agreed.verdict, agreed.unseen, unseen.verdict, unseen.unseen) == ("CONFIRMED", False, "CONFIRMED", True)

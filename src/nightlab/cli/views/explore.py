@@ -3,17 +3,19 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from nightlab.api.batches import ExportedEpisodes, Grind, Population, SealedEvaluation
 from nightlab.cli.output import say, say_rows
 from nightlab.cli.views import Watch
-from nightlab.kinds.explore.agent import ToldMove
-from nightlab.kinds.explore.audit import Audit
-from nightlab.kinds.explore.estimates import Estimate
+from nightlab.kinds.explore.estimates import Audit, Estimate
 from nightlab.kinds.explore.summary import ClaimSummary, ThreadStats, WorldSummary
 from nightlab.proposers.replies import one_line
 from nightlab.report.wording import counted, duration, lab_option, near
 from nightlab.study.steering import steering_rows
+
+if TYPE_CHECKING:
+    from nightlab.api.batches import ExportedEpisodes, Grind, Population, SealedEvaluation
+    from nightlab.kinds.explore.agent import ToldMove
 
 TELL_OPTIONS = ""
 _LATEST = 4  # of each kind of entry
@@ -34,7 +36,7 @@ def telling() -> None:
     return
 
 
-def say_told(told: ToldMove, lab_option: str) -> None:
+def say_told(told: "ToldMove", lab_option: str) -> None:
     """Print what came of a move."""
     say(told.feedback)
     if told.reward is not None:
@@ -130,14 +132,16 @@ def _audit_lines(audit: Audit) -> Iterator[str]:
         )
 
 
-def exported_text(exported: ExportedEpisodes) -> str:
+def exported_text(exported: "ExportedEpisodes") -> str:
     """What an export wrote, and where."""
     files = " and ".join(map(near, exported.files))
     return f"{counted(exported.episodes, 'episode')} of {counted(len(exported.worlds), 'world')}: {files}"
 
 
-def say_batch(result: Grind | SealedEvaluation | Population) -> None:
+def say_batch(result: "Grind | SealedEvaluation | Population") -> None:
     """Print what a run over many worlds came to, and then a row for each world."""
+    from nightlab.api.batches import Population, SealedEvaluation
+
     if isinstance(result, SealedEvaluation):
         for measure, estimate in result.results.items():
             say(f"{measure.replace('_', ' '):<20}{_estimate_text(estimate, '.2f')}", bold=True)

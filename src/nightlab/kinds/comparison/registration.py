@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,9 +17,8 @@ from nightlab.kinds.comparison.arms import ArmProgram, ArmSource, arm_program, f
 from nightlab.kinds.comparison.document import ComparisonFile, read_comparison
 from nightlab.kinds.comparison.study import ComparisonStudy
 from nightlab.kinds.comparison.terms import ComparisonTerms
-from nightlab.kinds.hypothesis.records import Entry, HypothesisRow
+from nightlab.kinds.hypothesis.records import Entry, HypothesisRow, digest
 from nightlab.kinds.hypothesis.registration import HypothesisOptions, taken_up
-from nightlab.kinds.hypothesis.terms import digest
 from nightlab.ledger import CandidateRow, Ledger, StudyRow
 from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Problem, Program, builtin_names, open_problem, problem_names
@@ -145,6 +145,8 @@ def create_comparison(
     options = options | {"time_limit": options.get("time_limit") or file.time_limit, "candidates": 1}
     problem = subject.problem(options | {"model": None}, config, lab)
     settings = settings_for(problem, options, config, HypothesisOptions)
+    for notice in problem.notices:
+        print(f"Note: {notice}", file=sys.stderr)
     control, treatment, unused = subject.programs(problem)
     instances = problem.splits["confirm"] or problem.splits["dev"]
     needed = 2 + least_trials(len(instances)) + (CONTROL_TRIALS if problem.evaluator.has_controls else 0)

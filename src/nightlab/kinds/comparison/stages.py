@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pydantic import TypeAdapter
 
 from nightlab.decide import Attempt, Outcome, Terms, Tester
-from nightlab.decide.effect import USUAL_PAIRS, EffectFinding, find_effect, least_trials, plan_effect
+from nightlab.decide.effect import USUAL_PAIRS, EffectFinding, Room, find_effect, least_trials, plan_effect
 from nightlab.errors import InputError, NightlabError
 from nightlab.files import write_whole
 from nightlab.kinds.comparison.evidence import PlannedPairs, evidence_of, with_finding
@@ -82,15 +82,13 @@ def _try_both(study: ComparisonStudy, trials: Trials, terms: ComparisonTerms) ->
         runs = (trials.run([trials.at(id, cell)])[0] for cell in range(_TRIES))
         if not any(run.score is not None for run in runs):
             why = _why(study.dev_trials(id)[0])
-            raise NightlabError(f"The {role} fails every time, so there is no verdict. {START_ANEW}\n{why}")
+            raise NightlabError(f"The {role} fails every time. {START_ANEW}\n{why}")
     control = trials.control(terms.treatment_id)
     if not control or control.outcome == "passed":
         return ""
     objection = f"{control.verdict}: {control.reason}"
     if trials.problem.evaluator.controls_first:
-        raise NightlabError(
-            f"The treatment does not do the same work, so there is no verdict. {START_ANEW}\nIt fails {objection}"
-        )
+        raise NightlabError(f"The treatment does not do the same work. {START_ANEW}\nIt fails {objection}")
     return objection
 
 
@@ -98,29 +96,40 @@ def _why(trial: TrialRow) -> str:
     return f"On {trial.instance}: {trial.reason}"
 
 
+def _room(trials: Trials) -> Room:
+    study = trials.study
+    piloted = sum(trial.phase == Phase.SCALE for trial in study.ledger.trials.all(study=study.name))
+    room = min(trials.left_by_count(), trials.left_by_time() * trials.filled_by_sweeps) + piloted
+    if math.isinf(room):
+        room = max(trials.within(_PATIENCE), 4 * USUAL_PAIRS, 8 * len(trials.confirm))
+    return Room(room, trials.within(_CHEAP))
+
+
+def _require_room(study: ComparisonStudy, trials: Trials) -> None:
+    if _room(trials).trials >= (least := least_trials(len(trials.confirm))):
+        return
+    more = f"--trials {study.trial_count + least}"
+    if trials.left_by_count() >= least:
+        more = f"--hours {(study.elapsed() + 2.5 * trials.seconds_for(least)) / 3600 + 0.005:.2f}"
+    raise InputError(
+        f"A pilot and the smallest test take {least} more trials, of {duration(trials.pace)} each. "
+        f"`nightlab resume {study.name} {more}` would fit."
+    )
+
+
 def _plan(study: ComparisonStudy, trials: Trials, tester: Tester, terms: ComparisonTerms) -> AttemptRow:
     """Run the pilot, and write the test down before its first trial."""
     ledger, instances = study.ledger, len(trials.confirm)
-    piloted = sum(trial.phase == Phase.SCALE for trial in ledger.trials.all(study=study.name))
-    room = min(trials.left_by_count(), trials.left_by_time() * trials.filled_by_sweeps) + piloted
-    if math.isinf(room):
-        room = max(trials.within(_PATIENCE), 4 * USUAL_PAIRS, 8 * instances)
-    if room < (least := least_trials(instances)):
-        total, hours = study.trial_count - piloted + least, (study.elapsed() + 2.5 * trials.seconds_for(least)) / 3600
-        more = f"--trials {total}" if trials.left_by_count() + piloted < least else f"--hours {hours + 0.005:.2f}"
-        raise InputError(
-            f"A pilot and the smallest test take {least} more trials, of {duration(trials.pace)} each. "
-            f"`nightlab resume {study.name} {more}` would fit."
-        )
+    _require_room(study, trials)
     study.say(activity="running the pilot")
-    plan = plan_effect(tester, terms.treatment_id, terms.effect, instances, room, trials.within(_CHEAP))
+    plan = plan_effect(tester, terms.treatment_id, terms.effect, instances, lambda: _room(trials))
     attempt = tester.attempt(study.standing.attempts + 1, terms.treatment_id, terms.control_id, plan.design)
     assert attempt
     pilot, pairs = plan.design.pilots * instances, plan.design.sweeps * instances
     planned = PlannedPairs(pilot=pilot, pairs=pairs, needed=plan.needed, noise=plan.noise)
     line = f"{counted(pairs, 'pair')} of runs, in about {duration(trials.seconds_for(2 * pairs))}."
     if plan.needed and plan.needed > pairs:
-        line += f" It would take {plan.needed:,} to tell {terms.effect_text} from no effect, so there may be no answer."
+        line += f" Only a large effect will show: to tell {terms.effect_text} from none takes {plan.needed:,}."
     row = AttemptRow(
         study.name, attempt.number, attempt.candidate, attempt.incumbent, None, asdict(attempt.terms), None, 1
     )

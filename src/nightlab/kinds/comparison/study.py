@@ -2,8 +2,7 @@
 
 from nightlab.errors import InputError
 from nightlab.kinds.comparison.terms import ComparisonTerms
-from nightlab.kinds.hypothesis.records import Entry
-from nightlab.kinds.hypothesis.terms import digest
+from nightlab.kinds.hypothesis.records import Entry, digest
 from nightlab.ledger import Ledger
 from nightlab.study.inputs import say_if_text_edited
 from nightlab.study.study import COMPARISON, Study, Watcher

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from nightlab.decide.effect import Effect
-from nightlab.kinds.hypothesis.terms import digest
+from nightlab.kinds.hypothesis.records import digest
 from nightlab.study.frozen import some_of
 from nightlab.study.wording import counted
 

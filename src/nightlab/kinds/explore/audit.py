@@ -7,13 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel
-
 from nightlab.errors import InputError
 from nightlab.kinds.answers import code_blocks
 from nightlab.kinds.explore.brief import PREDICTOR
 from nightlab.kinds.explore.established import archive_text
-from nightlab.kinds.explore.estimates import Estimate, gain_of, share_of
+from nightlab.kinds.explore.estimates import Audit, Estimate, gain_of, share_of
 from nightlab.kinds.explore.law import FAULTS, Law
 from nightlab.kinds.explore.plan import WorldPlan
 from nightlab.kinds.explore.scripts import SCRIPT, STEP_SECONDS, Script
@@ -41,17 +39,6 @@ _WRITE = (
 )
 
 Question = tuple[str, Callable[[str], bool]]  # as it is shown, and whether an answer to it is right
-
-
-class Audit(BaseModel):
-    """How well the predictor, and a model with and without the archive, answered fresh questions."""
-
-    claims: int
-    predictor: Estimate | None = None  # its accuracy on queries that were never asked
-    model: str | None = None
-    without_archive: Estimate | None = None
-    with_archive: Estimate | None = None
-    gain: Estimate | None = None
 
 
 def audit(world: OpenWorld, plan: WorldPlan | None) -> str | None:

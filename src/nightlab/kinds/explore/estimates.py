@@ -44,3 +44,14 @@ def gain_of(before: Sequence[bool], after: Sequence[bool]) -> Estimate:
     margin = 1.96 * math.sqrt((up + down - (up - down) ** 2) / (count + 2))
     interval = max(up - down - margin, -1), min(up - down + margin, 1)
     return Estimate(mean=(won - lost) / count, interval=interval, count=count)
+
+
+class Audit(BaseModel):
+    """How well the predictor, and a model with and without the archive, answered fresh questions."""
+
+    claims: int
+    predictor: Estimate | None = None  # its accuracy on queries that were never asked
+    model: str | None = None
+    without_archive: Estimate | None = None
+    with_archive: Estimate | None = None
+    gain: Estimate | None = None

@@ -1,9 +1,5 @@
 """The explorer's own advice to itself. A challenger replaces it only by winning on matched threads."""
 
-from typing import Literal
-
-from pydantic import BaseModel
-
 from nightlab.decide import Terms
 from nightlab.decide.confirm import verdict_of
 from nightlab.decide.pairs import Pair
@@ -12,7 +8,7 @@ from nightlab.errors import InputError
 from nightlab.kinds.explore import rewards
 from nightlab.kinds.explore.brief import protocol
 from nightlab.kinds.explore.plan import WorldPlan
-from nightlab.kinds.explore.records import EntryRow
+from nightlab.kinds.explore.records import Challenge, EntryRow
 from nightlab.kinds.explore.thread import Thread, begin
 from nightlab.kinds.explore.upkeep import FAILURES_TO_DEMOTE, recheck
 from nightlab.kinds.explore.world import OpenWorld
@@ -25,16 +21,6 @@ _TASK = (
     "Write a better methodology: advice to yourself on how to choose experiments and when to claim, in at most "
     f"{MAX_METHODOLOGY} characters. State no fact about the world. Reply with the text alone."
 )
-
-
-class Challenge(BaseModel):
-    """The test of a new methodology. It is written, with its share of the error budget, before its first pair."""
-
-    run: str
-    text: str
-    alpha: float
-    pairs: list[tuple[float, float]] = []  # the fitness of the challenger, and of the incumbent
-    verdict: Literal["open", "replaced", "kept"] = "open"
 
 
 def evolve(world: OpenWorld, plan: WorldPlan) -> str:

@@ -149,3 +149,13 @@ class EntryRow:
     kind: EntryKind
     content: Json
     created: float = field(default_factory=time.time)
+
+
+class Challenge(BaseModel):
+    """The test of a new methodology. It is written, with its share of the error budget, before its first pair."""
+
+    run: str
+    text: str
+    alpha: float
+    pairs: list[tuple[float, float]] = []  # the fitness of the challenger, and of the incumbent
+    verdict: Literal["open", "replaced", "kept"] = "open"

@@ -8,10 +8,9 @@ from pydantic import BaseModel
 
 from nightlab.kinds.explore import rewards
 from nightlab.kinds.explore.archive import Archive
-from nightlab.kinds.explore.audit import Audit
 from nightlab.kinds.explore.established import CHECK_PASSES, bare_check, established, is_unreviewed
-from nightlab.kinds.explore.methodology import Challenge
-from nightlab.kinds.explore.records import KIND, ClaimRow, ClaimStatus, ThreadOutcome, ThreadRow
+from nightlab.kinds.explore.estimates import Audit
+from nightlab.kinds.explore.records import KIND, Challenge, ClaimRow, ClaimStatus, ThreadOutcome, ThreadRow
 from nightlab.ledger import Ledger
 from nightlab.ledger.records import StudyStatus
 from nightlab.study.session import status_of

@@ -1,8 +1,10 @@
 """What the ledger holds of a hypothesis study beyond its search. Each field is set once, when its stage is reached."""
 
+import json
 from dataclasses import dataclass, field
 
 from nightlab.errors import InputError
+from nightlab.files import sha256
 from nightlab.ledger import Ledger
 from nightlab.ledger.records import Json
 
@@ -46,3 +48,8 @@ class Entry:
 
     def update(self, **changes: object) -> None:
         self.table.update(changes, study=self.name)
+
+
+def digest(value: object) -> str:
+    """The SHA-256 of a value, as JSON with sorted keys."""
+    return sha256(json.dumps(value, sort_keys=True))

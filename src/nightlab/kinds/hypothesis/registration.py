@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 from nightlab.config import Config
 from nightlab.decide import Standing
@@ -14,12 +15,11 @@ from nightlab.kinds.hypothesis.document import Hypothesis, read_hypothesis
 from nightlab.kinds.hypothesis.drafting import draft_task
 from nightlab.kinds.hypothesis.prose import checkable
 from nightlab.kinds.hypothesis.questions import Questions
-from nightlab.kinds.hypothesis.records import CONSENT, KIND, Entry, HypothesisRow
+from nightlab.kinds.hypothesis.records import CONSENT, KIND, Entry, HypothesisRow, digest
 from nightlab.kinds.hypothesis.task import HypothesisTask, open_task
 from nightlab.kinds.hypothesis.terms import (
     HypothesisTerms,
     checked_criteria,
-    digest,
     make_terms,
     primary_of,
     task_metrics,
@@ -31,6 +31,7 @@ from nightlab.ledger.ledger import LabPath
 from nightlab.problem import Problem, open_problem, problem_names
 from nightlab.proposers.contract import is_outside
 from nightlab.providers import Models, Routing, plan_routing
+from nightlab.study.change import change_study
 from nightlab.study.create import Options, items, settings_for
 from nightlab.study.finding import moved_source
 from nightlab.study.frozen import describe
@@ -64,7 +65,7 @@ def named_task(hypothesis: Hypothesis, path: Path, given: str | os.PathLike[str]
 
 
 def taken_up(text: str, path: Path, options: HypothesisOptions, lab: LabPath, arms: str | None = None) -> str | None:
-    """If --study names a study of this same file, pass consent on to it and give its name.
+    """If --study names a study of this same file, pass consent and any limits on to it and give its name.
 
     `arms` is the digest of a comparison's control and treatment.
     """
@@ -79,6 +80,10 @@ def taken_up(text: str, path: Path, options: HypothesisOptions, lab: LabPath, ar
         if row.options.get("arms") != arms:
             raise InputError(f"The control or the treatment has changed since {name} began. Choose another name.")
         entry.update(options=row.options | {"yes": options.get("yes", False) or row.options["yes"]})
+        stored = ledger.study(name).settings
+        limits = {limit: options.get(limit) for limit in ("hours", "trials", "budget")}
+        if not row.evidence and any(value not in (None, stored.get(limit)) for limit, value in limits.items()):
+            change_study(ledger, name, cast(Options, limits))
     return name
 
 

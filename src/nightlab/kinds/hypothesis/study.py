@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from nightlab.errors import InputError
-from nightlab.kinds.hypothesis.records import KIND, Entry
+from nightlab.kinds.hypothesis.records import KIND, Entry, digest
 from nightlab.kinds.hypothesis.task import HypothesisTask
-from nightlab.kinds.hypothesis.terms import HypothesisTerms, digest
+from nightlab.kinds.hypothesis.terms import HypothesisTerms
 from nightlab.ledger import Ledger
 from nightlab.problem import Problem
 from nightlab.study.inputs import say_if_text_edited

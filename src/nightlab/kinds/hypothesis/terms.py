@@ -1,7 +1,5 @@
 """All that is agreed before the first experiment, and locked."""
 
-import hashlib
-import json
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -13,6 +11,7 @@ from nightlab.errors import InputError
 from nightlab.kinds.hypothesis.document import Criterion, Hypothesis, words_of
 from nightlab.kinds.hypothesis.features import FEATURES, GRAPH_HAS, in_words
 from nightlab.kinds.hypothesis.predicates import COUNTED_INSIDE, MEASURES, SCORE, Predicate
+from nightlab.kinds.hypothesis.records import digest
 from nightlab.kinds.hypothesis.thesis import required_features
 from nightlab.problem import Problem
 from nightlab.scores import direction_of
@@ -135,11 +134,6 @@ class HypothesisTerms(BaseModel, frozen=True):
         for name, value in self.other_constraints.items():
             yield "Unchecked", f"{name}: {value}"
         yield "Seeds", f"{', '.join(map(str, self.seeds))}, each within {self.variance_tolerance:.0%} of their mean"
-
-
-def digest(value: object) -> str:
-    """The SHA-256 of a value, as JSON with sorted keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def task_metrics(task: Problem, hypothesis: Hypothesis) -> dict[str, str]:

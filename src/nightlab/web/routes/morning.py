@@ -16,7 +16,7 @@ from nightlab.night.attention import is_dismissed, stopped_studies
 from nightlab.night.morning import Bookmark
 from nightlab.night.records import Diary
 from nightlab.report.card import card_of
-from nightlab.report.hypothesis import waiting_step
+from nightlab.report.comparison import waiting_step
 from nightlab.web.pages import Lab, LedgerIfAny, head_of, render
 from nightlab.web.routes.atlas import card_page
 from nightlab.web.views.decisions import awaiting, has_champion
