@@ -17,12 +17,12 @@ def _available(request):
     return request.param
 
 
-@pytest.fixture(scope="module", params=["native", PODMAN])
+@pytest.fixture(scope="module", params=["native", "landlock", PODMAN])
 def kind(request):
     """Each sandbox that confines."""
     return _available(request)
 
 
-@pytest.fixture(scope="module", params=["native", PODMAN, "none"])
+@pytest.fixture(scope="module", params=["native", "landlock", PODMAN, "none"])
 def any_kind(request):
     return _available(request)

@@ -1,7 +1,5 @@
-import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -65,20 +63,12 @@ for path, handle in roots.items():
     os.makedirs(path, exist_ok=True)
     linux.mount(f"/proc/self/fd/{{handle}}", path, None, linux.MS_BIND | linux.MS_REC)
 os.setgroups([]); os.setgid(54321); os.setuid(54321)
-print(os.getuid(), [(f.promise, f.holds) for f in self_check() if not f.holds])
+print(os.getuid(), [(kind, f) for kind in ("native", "landlock:1") for f in self_check(kind) if not f.holds])
 """
         os.chmod(folder, 0o777)
         environment = {"HOME": folder, "TMPDIR": folder}
         done = subprocess.run([sys.executable, "-c", code], env=environment, cwd=folder, capture_output=True, text=True)
     assert done.stdout.strip() == "54321 []", done.stderr
-
-
-@pytest.mark.skipif(not shutil.which("unshare"), reason="needs util-linux")
-def test_without_namespaces_it_refuses_and_says_how_to_get_a_sandbox():
-    script = f"echo 0 > /proc/sys/user/max_user_namespaces; exec {sys.executable} -m nightlab check cvrp_small --json"
-    done = subprocess.run(["unshare", "-Ur", "sh", "-c", script], capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "--sandbox none" in json.loads(done.stdout)["error"]
 
 
 def test_the_solver_gets_its_arguments_and_arrays_come_back(either):
@@ -165,17 +155,17 @@ def test_the_profile_names_the_busy_function(confined):
     "action",
     [
         "os.sched_setaffinity(0, range(os.cpu_count()))",
-        "resource.prlimit(1, resource.RLIMIT_NOFILE, (8, 8))",
-        "os.setpriority(os.PRIO_PROCESS, 1, 19)",
-        "open('/proc/1/mem', 'rb')",
+        "resource.prlimit(os.getppid(), resource.RLIMIT_NOFILE, (8, 8))",
+        "os.setpriority(os.PRIO_PROCESS, os.getppid(), 19)",
+        "open(f'/proc/{os.getppid()}/mem', 'rb')",
         "os.memfd_create('hoard')",
         "socket.socket(socket.AF_UNIX)",
         "os.chmod('/proc/self/exe', os.stat('/proc/self/exe').st_mode)",
         "os.utime(np.__file__)",
-        "os.sched_setscheduler(1, os.SCHED_IDLE, os.sched_param(0))",
-        "open('/proc/1/environ', 'rb')",
-        "os.open('/proc/1/fd/3', os.O_RDONLY)",
-        "open('/proc/1/oom_score_adj', 'w')",
+        "os.sched_setscheduler(os.getppid(), os.SCHED_IDLE, os.sched_param(0))",
+        "open(f'/proc/{os.getppid()}/environ', 'rb')",
+        "os.open(f'/proc/{os.getppid()}/fd/3', os.O_RDONLY)",
+        "open(f'/proc/{os.getppid()}/oom_score_adj', 'w')",
         "os.mkdir('/kept')",
         "os.chroot('.')",
     ],
@@ -188,7 +178,7 @@ def test_a_trial_cannot_reach_past_its_own_resources(confined, action):
 TMP = "." if any(path.startswith("/tmp/") for path in View().visible()) else "/tmp"
 
 
-def test_no_file_is_left_for_the_next_trial_however_it_is_made(confined):
+def test_no_file_is_left_for_the_next_trial_however_it_is_made(confined, kind):
     places = "for place in (os.environ['HOME'], '/tmp', '/dev/shm', '/dev/mqueue', '/run', '/var/tmp', '/dev'):"
     litter = f"""
     made = 0
@@ -200,11 +190,13 @@ def test_no_file_is_left_for_the_next_trial_however_it_is_made(confined):
         except OSError:
             continue
         os.symlink("/", "root")
-        for _ in range(1200):
-            os.mkdir("deeper"); os.chdir("deeper"); os.chmod("..", 0)
+        for depth in range(1200):
+            os.mkdir("deeper"); os.chdir("deeper")
+            if depth < 500: os.chmod("..", 0)
     return made
     """
-    assert run(confined, litter, header="import tempfile").solution >= 2 + (TMP == "/tmp")
+    writable = 1 if kind == "landlock" else 2 + (TMP == "/tmp")
+    assert run(confined, litter, header="import tempfile").solution >= writable
     assert (
         run(
             confined, f"{places}\n    if glob.glob(place + '/left*'): return place\nreturn 0", header="import glob"
@@ -221,7 +213,8 @@ def test_no_file_is_left_for_the_next_trial_however_it_is_made(confined):
     ],
     ids=["files", "bytes"],
 )
-def test_the_writable_folders_are_limited_together(confined, body):
+def test_the_writable_folders_are_limited_together(confined, kind, body):
+    body = body.replace("/tmp", ".") if kind == "landlock" else body
     failure = run(confined, f"{body}\ntime.sleep(15)\nreturn 1", header="import tempfile").failure
     assert "No space left" in failure or "out of memory" in failure
 
@@ -246,11 +239,12 @@ def test_a_folder_of_data_can_be_read_and_not_written(kind):
             arrays = pack([np.memmap(Path(folder, "file"), mode="r")[1:], np.ones(1 << 18)], [Path(folder)])
             source = "def solve(arrays, *_): return [bytes(arrays[0]).decode(), arrays[1].sum()]"
             assert sandbox.run(Job({"solver.py": source}, arrays, 0, 20)).solution == ["ata", 1 << 18]
-            assert "Read-only" in run(sandbox, "open('set/new', 'w')").failure
+            assert "Error: [Errno" in run(sandbox, "open('set/new', 'w')").failure
 
 
 def test_a_trial_cannot_signal_the_helper(confined):
-    run(confined, "for s in (signal.SIGINT, signal.SIGSTOP, signal.SIGKILL): os.kill(1, s)\nos.kill(0, signal.SIGKILL)")
+    for name in ("SIGINT", "SIGSTOP", "SIGKILL"):
+        run(confined, f"os.kill(os.getppid(), signal.{name})\nos.kill(0, signal.SIGKILL)")
     assert run(confined, "return len(os.sched_getaffinity(0))").solution == 1
 
 

@@ -187,7 +187,7 @@ def _batch(
     *,
     methodology: str | None = None,
     workers: int | None = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
     lab: LabPath = None,
     say: Say = None,
     **options: Unpack[ExploreOptions],

@@ -66,7 +66,7 @@ def check(
     time_limit: float | None = None,
     metric: str | None = None,
     direction: str | None = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
 ) -> Check:
     """Run a problem's start program on its dev instances, try its verifier on damaged solutions, and measure noise."""
     options = Options(time_limit=time_limit, metric=metric, direction=direction, sandbox=sandbox)

@@ -21,7 +21,7 @@ class WorldEnv:
     """
 
     def __init__(
-        self, family: str | None = None, seed: int | str = 0, difficulty: int = 1, *, sandbox: SandboxKind = "native"
+        self, family: str | None = None, seed: int | str = 0, difficulty: int = 1, *, sandbox: SandboxKind = "auto"
     ) -> None:
         if type(difficulty) is bool or not hasattr(difficulty, "__index__"):
             raise InputError(f"The difficulty is a whole number from 1 to {worlds.MAX_DIFFICULTY}.")

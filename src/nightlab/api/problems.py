@@ -23,7 +23,7 @@ from nightlab.problem.problem import problem_names
 from nightlab.problem.scaffold import new_problem, vacant
 from nightlab.problem.verifier import Loaded
 from nightlab.report.charts.chart import FORMATS, solution_chart
-from nightlab.sandbox import SandboxKind
+from nightlab.sandbox import SandboxKind, settled
 
 
 class Listed(BaseModel):
@@ -93,7 +93,7 @@ def new(
     describe: str | None = None,
     model: str | None = None,
     lab: LabPath = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
 ) -> Written:
     """Write a problem folder: a small example, or a model's draft of what you describe, or one from `source`.
 
@@ -135,7 +135,7 @@ def solve(
     out: StrPath | None = None,
     picture: StrPath | None = None,
     lab: LabPath = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
 ) -> Solved:
     """Run the best program known on one instance. Only a feasible solution is written.
 
@@ -161,7 +161,7 @@ def solve(
         program=origin,
         why=why,
         seconds=result.run.seconds,
-        sandbox=sandbox,
+        sandbox=settled(sandbox),
         out=str(out) if out and verified.feasible else None,
         description=found.verifier.describe_solution(loaded, result.run.solution) if verified.feasible else "",
         solution=result.run.solution,
@@ -174,7 +174,7 @@ def verify(
     solution: StrPath,
     *,
     picture: StrPath | None = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
 ) -> Verified:
     """Check a solution file, and recompute its score. Only a network or a drafted verifier needs the sandbox."""
     found = open_problem(problem, sandbox=sandbox)

@@ -50,8 +50,6 @@ def publish(
         return publication.publish(opened, publication.PublishOptions(**options), say)
 
 
-def recheck(
-    bundle: StrPath, *, instances: StrPath | None = None, sandbox: SandboxKind = "native"
-) -> checking.Rechecked:
+def recheck(bundle: StrPath, *, instances: StrPath | None = None, sandbox: SandboxKind = "auto") -> checking.Rechecked:
     """Verify a bundle, or raise. It runs the bundle's verify.py unconfined."""
     return checking.recheck(Path(os.path.expanduser(bundle)).resolve(), sandbox, Path(instances) if instances else None)

@@ -21,7 +21,7 @@ _DEMO = Options(candidates=80, hours=1.35 / 60, time_limit=0.15)
 
 def run(problem: StrPath, *, lab: LabPath = None, watch: Watcher | None = None, **options: Unpack[Options]) -> Summary:
     """Run a study to its end. The options are those of `nightlab run`, with `_` for `-`."""
-    metric, direction, sandbox = options.get("metric"), options.get("direction"), options.get("sandbox", "native")
+    metric, direction, sandbox = options.get("metric"), options.get("direction"), options.get("sandbox", "auto")
     config = load_config()
     found = open_repository(problem, options, config, lab)
     found = found or open_problem(problem, metric=metric, direction=direction, sandbox=sandbox)

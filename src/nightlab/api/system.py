@@ -12,7 +12,7 @@ from nightlab.evaluators.command.needs import is_repository, needs_of
 from nightlab.execute import most_workers
 from nightlab.problem import open_problem
 from nightlab.problem.environment import debian_packages_for, requirements_of_image
-from nightlab.sandbox import SandboxKind, cores_in, in_container, pinned
+from nightlab.sandbox import SandboxKind, cores_in, in_container, pinned, weaker_in
 from nightlab.sandbox.containerfile import DEFAULT_BASE, containerfile
 from nightlab.sandbox.engine import Engine
 from nightlab.sandbox.selfcheck import Finding, self_check
@@ -25,6 +25,7 @@ class Diagnosis(BaseModel):
     cores: int
     kind: str  # of the sandbox; a container's names its image by digest
     sandbox: list[Finding]
+    weaker: list[str] = []  # what it cannot promise that the native sandbox does
     problem: str | None  # why there is no sandbox, and how to get one
 
 
@@ -33,12 +34,13 @@ class BuiltImage(BaseModel):
     digest: str
 
 
-def doctor(sandbox: SandboxKind = "native") -> Diagnosis:
+def doctor(sandbox: SandboxKind = "auto") -> Diagnosis:
     """Read nightlab.toml, and run the sandbox's self-check. It contacts no model."""
     load_config()
     findings, problem, cores = [], None, most_workers(1)
     try:
-        sandbox, cores = pinned(sandbox), min(cores, cores_in(sandbox) or cores)
+        sandbox = pinned(sandbox)
+        cores = min(cores, cores_in(sandbox) or cores)
         findings = self_check(sandbox)
     except SandboxError as error:
         problem = str(error)
@@ -49,6 +51,7 @@ def doctor(sandbox: SandboxKind = "native") -> Diagnosis:
         cores=cores,
         kind=sandbox,
         sandbox=findings,
+        weaker=weaker_in(sandbox),
         problem=problem,
     )
 
@@ -68,7 +71,7 @@ def recipe(*problems: str | os.PathLike[str], base: str | None = None) -> str:
 
 def build_image(*problems: str | os.PathLike[str], sandbox: SandboxKind, base: str | None = None) -> BuiltImage:
     """Have the engine build the `recipe`. It fetches the base image and the packages."""
-    if not in_container(sandbox):
+    if sandbox in ("auto", "landlock") or not in_container(sandbox):
         raise InputError("An image is built by an engine: give --sandbox docker, or --sandbox podman.")
     text, engine = recipe(*problems, base=base), Engine(sandbox)
     engine.build(text)

@@ -43,7 +43,7 @@ def new_world(
     territory: str = "",
     *,
     folder: StrPath | None = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
     lab: LabPath = None,
 ) -> str:
     """A world from a description, or from a folder with world.md and perhaps a trusted law.py."""
@@ -58,7 +58,7 @@ def generate_world(
     *,
     family: str | None = None,
     difficulty: int = 1,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
     lab: LabPath = None,
 ) -> str:
     """The name of this seed's world, which is made if the lab lacks it."""

@@ -63,7 +63,7 @@ class _RunOptions:
     workers: common.Workers = None
     cluster: common.Cluster = None
     seed: common.Seed = None
-    sandbox: common.Sandbox = "native"
+    sandbox: common.Sandbox = "auto"
 
 
 @command("hypothesis run hypothesis.yaml --yes", _RunOptions)

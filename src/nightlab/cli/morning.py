@@ -148,7 +148,7 @@ def publish(
 def recheck(
     bundle: Annotated[Path, Argument(metavar="BUNDLE", help="Its problem/verify.py is run unconfined: read it.")],
     instances: Annotated[Path | None, Option(metavar="DIR", help="Where instances are that it leaves out.")] = None,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
 ) -> Output:
     """Verify a published bundle: hashes, solutions, statistics."""
     found = nightlab.recheck(bundle, instances=instances, sandbox=sandbox)

@@ -13,7 +13,8 @@ Sandbox = Annotated[
     str,
     Option(
         metavar="KIND",
-        help="native, docker[:IMAGE] or podman[:IMAGE]. `none` runs candidates unconfined, and marks the evidence.",
+        help="auto takes the first that works of native, landlock, docker[:IMAGE] and podman[:IMAGE]. "
+        "`none` runs candidates unconfined, and marks the evidence.",
     ),
 ]
 TimeLimit = Annotated[float | None, Option(metavar="S", help="Seconds a trial. [default: the problem's]")]

@@ -47,7 +47,7 @@ def new(
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column of the CSV file to predict.")] = None,
     describe: Annotated[str | None, Option(metavar="TEXT", help="Have a model draft it from these words.")] = None,
     model: Annotated[str | None, Option(metavar="SPEC", help="The model for --describe.")] = None,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
     lab: common.Lab = None,
 ) -> Output:
     """Start a problem folder of your own."""
@@ -68,7 +68,7 @@ def check(
     smoke: common.Smoke = False,
     metric: common.Metric = None,
     direction: common.Better = None,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
 ) -> Output:
     """Run a problem, attack its verifier, measure its noise."""
     seconds = common.SMOKE_SECONDS if smoke else time_limit
@@ -115,7 +115,7 @@ class _SolveOptions:
     ] = "champion"
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the solution here.")] = None
     picture: Picture = None
-    sandbox: common.Sandbox = "native"
+    sandbox: common.Sandbox = "auto"
 
 
 @command("solve cvrp depot.vrp --time-limit 10 --out depot.sol", _SolveOptions)
@@ -139,7 +139,7 @@ def verify(
     instance: Instance,
     solution: Annotated[Path, Argument(metavar="SOLUTION", help="A solution file.")],
     picture: Picture = None,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
 ) -> Output:
     """Check a solution, and recompute its score."""
     verified = nightlab.verify(problem, instance, solution, picture=picture, sandbox=sandbox)
@@ -161,13 +161,15 @@ def data(
 
 
 @command("doctor")
-def doctor(sandbox: common.Sandbox = "native") -> Output:
+def doctor(sandbox: common.Sandbox = "auto") -> Output:
     """Check that the sandbox keeps its promises here."""
     found = nightlab.doctor(sandbox)
     yield Answer(found, status=0 if found.ok else 1)
     yield f"Python {found.python} on {found.system}, {found.cores} cores; the sandbox is {found.kind}\n"
     for finding in found.sandbox:
         yield f"  {'ok' if finding.holds else 'FAILED':<8}the sandbox {finding.promise}"
+    for sentence in found.weaker:
+        yield f"  {'note':<8}{sentence}"
     yield found.problem or ("\nReady." if found.ok else "\nSee docs/sandbox.md before you run a model's code here.")
 
 

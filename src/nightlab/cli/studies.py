@@ -26,7 +26,7 @@ class _SetUp:
     study: common.Name = None
     workers: common.Workers = None
     seed: common.Seed = None
-    sandbox: common.Sandbox = "native"
+    sandbox: common.Sandbox = "auto"
 
 
 class _Search:

@@ -26,7 +26,7 @@ class _FileOptions:
 class _BatchOptions(own.RunOptions):
     methodology: Annotated[str | None, Option(metavar="WORLD", help="Begin with this world's methodology.")] = None
     workers: Workers = None
-    sandbox: common.Sandbox = "native"
+    sandbox: common.Sandbox = "auto"
 
 
 @command("world export --all --out episodes", _FileOptions)

@@ -25,7 +25,7 @@ def new(
     folder: Annotated[
         Path | None, Option("--from", metavar="DIR", help="A folder with world.md, and perhaps a trusted law.py.")
     ] = None,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
     **options: Any,
 ) -> Output:
     """Make a world from a description, or from a folder."""
@@ -37,7 +37,7 @@ def generate(
     seed: Annotated[str, Argument(metavar="SEED", help="A number or a word. Keep it from the explorer.")],
     family: own.Family = None,
     difficulty: own.Difficulty = 1,
-    sandbox: common.Sandbox = "native",
+    sandbox: common.Sandbox = "auto",
     **options: Any,
 ) -> Output:
     """Make a world with a hidden law."""

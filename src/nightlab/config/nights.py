@@ -92,7 +92,7 @@ class NightConfig(_Table):
     compare: Names = []
     alternate: bool = True
     workers: int | None = Field(default=None, ge=1)
-    sandbox: SandboxKind = "native"
+    sandbox: SandboxKind = "auto"
     cluster: Text | None = None
     slots: list[SlotConfig] | None = Field(default=None, max_length=50)
 

@@ -8,7 +8,7 @@ from nightlab.errors import InputError
 from nightlab.execute.contract import AnySandbox, Executor
 from nightlab.execute.local import LocalExecutor
 from nightlab.problem.environment import require_extra
-from nightlab.sandbox import Limits, Sandbox, SandboxKind, View
+from nightlab.sandbox import Limits, Sandbox, SandboxKind, View, settled
 
 
 def checked_cluster(text: str | None) -> str | None:
@@ -51,7 +51,7 @@ def open_executor(
     from nightlab.execute.cluster.executor import RayExecutor
     from nightlab.execute.cluster.terms import terms_for
 
-    return RayExecutor(str(cluster), terms_for(kind, limits, view, requirements, extra), workers, gpu=gpu)
+    return RayExecutor(str(cluster), terms_for(settled(kind), limits, view, requirements, extra), workers, gpu=gpu)
 
 
 def open_sandbox(kind: SandboxKind, view: View, cluster: str | None) -> AnySandbox:

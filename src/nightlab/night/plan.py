@@ -17,7 +17,7 @@ from nightlab.night.slots import Plan, Slot, with_slots
 from nightlab.proposers.contract import is_outside
 from nightlab.providers import ModelsConfig, Routing, costs_money, open_provider, plan_routing
 from nightlab.providers.config import family_of, is_route
-from nightlab.sandbox import Sandbox
+from nightlab.sandbox.selfcheck import require_working
 
 Group = list[Slot]  # a study, and its retrospective if it has one
 
@@ -80,7 +80,7 @@ def make_plan(config: Config, diary: Diary | None, overrides: Overrides) -> Plan
         plan.missing += _prepare(group, config, diary, overrides, decided)
     plan.slots = [slot for group in groups for slot in group]
     try:
-        Sandbox(plan.sandbox).close()
+        require_working(plan.sandbox)
     except NightlabError as error:
         plan.missing.append(str(error))
         for slot in plan.slots:

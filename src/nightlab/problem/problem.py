@@ -61,7 +61,7 @@ class Choices:
 
     metric: str | None = None
     direction: Literal["min", "max"] | None = None
-    sandbox: SandboxKind = "native"
+    sandbox: SandboxKind = "auto"
 
 
 class Problem:
@@ -315,7 +315,7 @@ def open_problem(
     *,
     metric: str | None = None,
     direction: str | None = None,
-    sandbox: SandboxKind = "native",
+    sandbox: SandboxKind = "auto",
 ) -> Problem:
     """`metric` and `direction` choose the score of another tool's task. `sandbox` runs its untrusted code."""
     if direction and not read_direction(direction):

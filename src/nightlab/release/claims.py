@@ -10,7 +10,7 @@ from nightlab.release.evidence import Evidence
 from nightlab.release.hunt import hunt_limits
 from nightlab.release.sealed import Sealed
 from nightlab.report.claims import MEANINGS, assumptions, claim_sentence, coverage, measured_text
-from nightlab.report.wording import counted
+from nightlab.report.wording import counted, sandbox_rows
 from nightlab.study.hunt import result_line
 
 
@@ -70,6 +70,8 @@ def limits(evidence: Evidence) -> Iterator[str]:
     frozen = evidence.frozen
     if evidence.standing in ("self-reported", "not sandboxed"):
         yield MEANINGS[evidence.standing]
+    for _, sandbox in sandbox_rows(evidence.sandbox):
+        yield f"Candidates ran in the sandbox {sandbox.removesuffix('.')}."
     if evidence.hunt:
         yield from hunt_limits(evidence)
     if claim := evidence.claim:

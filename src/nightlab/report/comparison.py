@@ -13,7 +13,7 @@ from nightlab.kinds.hypothesis.records import CONSENT
 from nightlab.ledger import Ledger
 from nightlab.report.claims import gain_text, interval_text, warnings, weaknesses
 from nightlab.report.stops import stop_of
-from nightlab.report.wording import Fact, counted, duration, figure, lab_option, near, one_line
+from nightlab.report.wording import Fact, counted, duration, figure, lab_option, near, one_line, sandbox_rows
 
 if TYPE_CHECKING:
     from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
@@ -91,6 +91,7 @@ def details(evidence: ComparisonEvidence) -> Iterator[Fact]:
         earlier = ", ".join(evidence.earlier_tests[-5:])
         yield "Warning", f"The same two were compared before, in {earlier}. Each test is another chance of error."
     yield from warnings(evidence.self_reported, evidence.sandbox)
+    yield from sandbox_rows(evidence.sandbox)
     for change in evidence.input_changes:
         yield "Changed", change
     if evidence.trials or evidence.model_calls:

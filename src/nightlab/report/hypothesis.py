@@ -8,7 +8,7 @@ from nightlab.kinds.hypothesis.evidence import CONVERGED, HypothesisEvidence
 from nightlab.report.comparison import cost, waiting_step
 from nightlab.report.document import Block, FactList, Heading, Paragraph, TableBlock, as_html, as_markdown
 from nightlab.report.overview import as_json
-from nightlab.report.wording import Fact, counted, lab_option, near, tally
+from nightlab.report.wording import Fact, counted, lab_option, near, sandbox_rows, tally
 from nightlab.study.steering import steering_rows
 
 
@@ -43,6 +43,7 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Warning", f"{evidence.test_uses} studies of this lab have opened this test data."
     if evidence.terms and evidence.terms.drafted:
         yield "Warning", "A model drafted the task and the null. The verdict is about them as drafted."
+    yield from sandbox_rows(evidence.sandbox)
     if evidence.sandbox == "none":
         yield "Warning", "NOT SANDBOXED: candidates could read the test data."
     yield "Work", cost(evidence)

@@ -20,7 +20,7 @@ from nightlab.report.claims import (
 )
 from nightlab.report.hunt import hunt_rows, origin_text, where_text
 from nightlab.report.stops import stop_of
-from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, share, tally
+from nightlab.report.wording import Fact, counted, duration, lab_option, near, one_line, sandbox_rows, share, tally
 from nightlab.study.hunt import result_line
 from nightlab.study.networks import Network
 from nightlab.study.steering import steering_rows
@@ -126,8 +126,7 @@ def evidence(summary: Summary, *, whole: bool = True) -> Iterator[Fact]:
         yield "Baseline", versus_text(versus)
     because = f" ({summary.message})" if summary.message else ""
     yield "Study", f"{summary.study} on {summary.problem}: {summary.status} after {duration(summary.seconds)}{because}"
-    if summary.sandbox not in ("none", "native"):
-        yield "Sandbox", summary.sandbox
+    yield from sandbox_rows(summary.sandbox)
     if summary.started_from:
         yield "Start", summary.started_from
     for change in summary.input_changes:

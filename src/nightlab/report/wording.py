@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nightlab.ledger.ledger import lab_folder
+from nightlab.sandbox.kinds import described
 from nightlab.study.wording import counted as counted
 from nightlab.study.wording import duration as duration
 
@@ -82,3 +83,8 @@ def near(path: str | Path) -> str:
 def lab_option(lab: str | Path | None) -> str:
     """What a suggested command needs at its end to find this lab."""
     return "" if lab_folder(lab) == lab_folder() else f" --lab {shlex.quote(near(lab_folder(lab)))}"
+
+
+def sandbox_rows(kind: str) -> list[Fact]:
+    """Which sandbox ran, unless it is the usual one. Having none is a warning."""
+    return [] if kind in ("none", "native") else [("Sandbox", described(kind))]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from nightlab.errors import SandboxError
 from nightlab.sandbox import gpus
-from nightlab.sandbox._guest import channel, frames
+from nightlab.sandbox._guest import FIRST_USER, USERS, channel, frames
 from nightlab.sandbox.engine import Engine, last_line
 from nightlab.sandbox.job import OUTPUT_KEPT, Limits, Remains, Request, Respond
 from nightlab.sandbox.view import DATA, View, fixed_variables
@@ -24,9 +24,7 @@ from nightlab.sandbox.view import DATA, View, fixed_variables
 LABEL = "nightlab"
 PATIENCE = 300.0  # seconds beyond a time limit: for imports, and for a slow engine
 _SECONDS_TO_END = 15.0
-# The kernel counts processes by user, across containers, so each gets its own. Rootless engines map ids up to 65535.
-_FIRST_USER, _USERS = 60000, 5000
-_turns = itertools.count(secrets.randbelow(_USERS))
+_turns = itertools.count(secrets.randbelow(USERS))
 # Takes the guest's code from stdin, and starts it without the variables that an engine adds, such as your proxy.
 _BOOT = (
     "import json, os, pathlib, sys; sys.version_info < (3, 11) and sys.exit('its python3 is older than 3.11'); "
@@ -179,7 +177,7 @@ def _answer(respond: Respond, data: bytes) -> bytes:
 
 def _options(engine: str, limits: Limits, view: View, gpu: int | None) -> list[str]:
     """None sets a cgroup limit, which an engine may drop with a mere warning: the helper keeps the limits itself."""
-    user, podman = _FIRST_USER + next(_turns) % _USERS, engine == "podman"
+    user, podman = FIRST_USER + next(_turns) % USERS, engine == "podman"
     scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.scratch_mb}m" + (",notmpcopyup" if podman else "")
     options = [
         *("--rm", "--interactive", "--pull=never", "--log-driver=none", f"--label={LABEL}"),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nightlab.errors import NightlabError, SandboxError
-from nightlab.sandbox.kinds import SandboxKind, in_container
+from nightlab.sandbox.kinds import SandboxKind, in_container, settled
 
 DEFAULT_IMAGE = "localhost/nightlab-sandbox"
 _SECONDS = 60.0
@@ -98,8 +98,8 @@ class Engine:
 
 
 def pinned(kind: SandboxKind) -> SandboxKind:
-    """The same sandbox, with its image named by digest, so that a new image of the same name changes nothing."""
-    if not in_container(kind):
+    """The name that a study keeps: settled, and with an image's digest, so that a new image changes nothing."""
+    if not in_container(kind := settled(kind)):
         return kind
     engine = Engine(kind)
     return f"{engine.name}:{engine.image().digest}"
@@ -107,7 +107,7 @@ def pinned(kind: SandboxKind) -> SandboxKind:
 
 def cores_in(kind: SandboxKind) -> int | None:
     """How many cores a container can have. None for a sandbox that is a process of this machine."""
-    return Engine(kind).cores() if in_container(kind) else None
+    return Engine(settled(kind)).cores() if in_container(kind) else None
 
 
 def last_line(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A helper that is a process of this machine: in new namespaces, or unconfined."""
+"""A helper that is a process of this machine: in new namespaces, under Landlock, or unconfined."""
 
 import contextlib
 import dataclasses
@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
@@ -20,47 +20,65 @@ from nightlab.sandbox import gpus
 from nightlab.sandbox._guest import channel
 from nightlab.sandbox._guest.line import MAX_QUESTION, DriverLine
 from nightlab.sandbox.job import OUTPUT_KEPT, Limits, Remains, Request, Respond
+from nightlab.sandbox.kinds import SandboxKind, landlock_version
 from nightlab.sandbox.packing import Packed, PackedFile
 from nightlab.sandbox.view import DATA, PYTHON, View
 
 _NOBODY = 65534
-_HOW_TO_GET_ONE = (
-    "nightlab's own sandbox needs Linux 5.14 or later on x86-64 or ARM64, with unprivileged user namespaces. "
-    "On Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In a container: start it with "
-    "--security-opt seccomp=unconfined --security-opt systempaths=unconfined. On macOS or Windows: use "
-    "--sandbox docker or --sandbox podman (see `nightlab image --help`), or WSL 2. For code that you trust, "
-    "--sandbox none runs without one and marks the evidence."
+_ADVICE = (
+    "Without --sandbox, a new study takes the strongest sandbox that works here; `nightlab doctor` says which. "
+    "A study that has begun keeps its own. The native one needs user namespaces, which Ubuntu allows after "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
 )
 
 
-class Process:
-    """The driver's end of one helper process."""
+class NotStarted(SandboxError):
+    """This machine does not allow the sandbox."""
 
-    def __init__(self, limits: Limits, cores: Sequence[int], view: View, gpu: int | None, *, confined: bool) -> None:
-        if confined and (sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64")):
-            raise SandboxError(f"The native sandbox does not work on this system. {_HOW_TO_GET_ONE}")
-        if not hasattr(os, "fork"):
-            raise SandboxError("--sandbox none does not work on Windows. Use --sandbox docker or podman, or WSL 2.")
-        if not hasattr(os, "sched_setaffinity"):
-            cores = ()
-        self._ready = False
-        self._control, theirs = socket.socketpair()
-        self._answers = self._control.makefile("rb")
+    def __init__(self, kind: SandboxKind, cause: str) -> None:
+        super().__init__(kind, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"The sandbox {self.args[0]} did not start ({self.cause}). {_ADVICE}"
+
+
+def _require_linux(kind: SandboxKind) -> None:
+    if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
+        raise NotStarted(kind, "it needs Linux on x86-64 or ARM64; elsewhere use --sandbox docker or podman, or WSL 2")
+
+
+def kernels_landlock() -> int:
+    """The newest version of Landlock that both this kernel and nightlab know."""
+    _require_linux("landlock")
+    from nightlab.sandbox._guest import landlock
+
+    try:
+        return min(landlock.version(), landlock.NEWEST)
+    except OSError as error:
+        raise NotStarted("landlock", f"this kernel has no Landlock, or it is switched off: {error.strerror}") from None
+
+
+def try_namespaces() -> None:
+    """Raises unless each step of the native sandbox is allowed. It leaves out the helper, which is the slow part."""
+    _require_linux("native")
+    with contextlib.closing(_Started("native", ["jail"], View().environment(1))) as jail:
+        jail.send_plan({"visible": [], "covered": [], "placed": {}, "command": None, "gpu": False, "place": None})
+        jail.answer()
+
+
+class _Started:
+    """A process that runs one of the guest's modules, and the socket on which it takes orders."""
+
+    def __init__(self, kind: SandboxKind, words: Sequence[str], variables: dict[str, str]) -> None:
+        self.ready, self._kind = False, kind
+        self.control, theirs = socket.socketpair()
+        self._answers = self.control.makefile("rb")
         self._log = _memory_file()
-        chosen = {**dataclasses.asdict(limits), "confined": confined, "cores": list(cores), "gpu": gpu is not None}
-        if overlay := view.overlay:
-            chosen["overlay"] = {"place": overlay.place, "held": overlay.held, "visible": view.visible()}
-        settings = json.dumps(chosen, default=str)
-        variables = view.environment(limits.threads)
-        if not confined:
-            variables |= gpus.variables(gpu)
-        if gpu is not None and (driver := gpus.driver_folder()):
-            folder = variables["TRITON_LIBCUDA_PATH"] = gpus.LIBRARIES if confined else str(driver)
-            variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [variables.get("LD_LIBRARY_PATH"), folder]))
-        here, fd = str(Path(__file__).parent), str(theirs.fileno())
+        self.their_fd = str(theirs.fileno())
         with theirs:
             self._process = subprocess.Popen(
-                _command(here, "jail", fd) if confined else _command(here, "helper", fd, settings),
+                _command(str(Path(__file__).parent), words[0], self.their_fd, *words[1:]),
                 env=variables,
                 cwd="/",
                 stdin=subprocess.DEVNULL,
@@ -69,34 +87,65 @@ class Process:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the driver, and a trial gets no terminal
             )
-        if confined:
+
+    def send_plan(self, plan: Mapping[str, object]) -> None:
+        if self._kind == "native":
+            self.answer()
             try:
-                self._finish_jail(view, fd, settings, gpu)
-            except BaseException:
-                self.close()
-                raise
+                _map_user(self._process.pid)
+            except OSError as error:
+                raise NotStarted(self._kind, str(error)) from error
+        with contextlib.suppress(ConnectionError):  # reported by the missing answer
+            self.control.sendall(json.dumps(plan).encode() + b"\n")
 
-    def _finish_jail(self, view: View, fd: str, settings: str, gpu: int | None) -> None:
-        from nightlab.sandbox._guest.jail import GUEST_HOME, WORK
+    def answer(self) -> dict[str, Any]:
+        with contextlib.suppress(ConnectionError):
+            if line := self._answers.readline():
+                return dict(json.loads(line))
+        self._process.wait()
+        cause = _tail(self._log).strip().rpartition("\n")[2] or f"exit status {self._process.returncode}"
+        raise SandboxError(f"The sandbox stopped ({cause}).") if self.ready else NotStarted(self._kind, cause)
 
-        self._answer()
-        try:
-            _map_user(self._process.pid)
-        except OSError as error:
-            raise SandboxError(f"The sandbox did not start ({error}). {_HOW_TO_GET_ONE}") from error
-        command = _command(GUEST_HOME, "helper", fd, settings)
-        placed = {f"{DATA}/{name}": str(folder) for name, folder in view.data.items()}
-        placed |= {} if gpu is None else {"/sys": "/sys", **gpus.device_files(gpu), **gpus.libraries()}
+    def close(self) -> None:
+        _hang_up(self.control)
+        self._process.wait()
+        for resource in (self._answers, self.control, self._log):
+            resource.close()
+
+
+class Process:
+    """The driver's end of one helper process."""
+
+    def __init__(self, kind: SandboxKind, limits: Limits, cores: Sequence[int], view: View, gpu: int | None) -> None:
+        self._kind, abi = kind, landlock_version(kind)
+        if kind != "none":
+            _require_linux(kind)
+        if abi and abi > (here := kernels_landlock()):
+            raise NotStarted(kind, f"this kernel has only landlock:{here}")
+        if not hasattr(os, "fork"):
+            raise SandboxError("--sandbox none does not work on Windows. Use --sandbox docker or podman, or WSL 2.")
+        chosen = {**dataclasses.asdict(limits), "confined": kind != "none", "gpu": gpu is not None}
+        chosen["cores"] = list(cores) if hasattr(os, "sched_setaffinity") else []
         if overlay := view.overlay:
-            placed |= {f"{WORK}/tree": str(overlay.tree), f"{WORK}/layers": str(overlay.layers)}
-        plan: dict[str, object] = {"visible": view.visible(), "covered": view.covered(), "placed": placed}
-        plan |= {"command": command, "gpu": gpu is not None, "place": overlay and str(overlay.place)}
-        self._control.sendall(json.dumps(plan).encode() + b"\n")
+            chosen["overlay"] = {"place": overlay.place, "held": overlay.held, "visible": view.visible()}
+        if abi:
+            chosen |= {"abi": abi, "temporary": _temporary_folder(view)}
+        settings = json.dumps(chosen, default=str)
+        words = ["jail"] if kind == "native" else ["warden" if abi else "helper", settings]
+        self._helper = _Started(kind, words, _variables(kind, view.environment(limits.threads), gpu))
+        try:
+            if kind == "native":
+                self._helper.send_plan(_mounts(view, gpu, self._helper.their_fd, settings))
+            elif abi:
+                self._helper.send_plan(_rules(view, gpu))
+        except BaseException:
+            self.close()
+            raise
 
     def run(self, request: Request, respond: Respond | None) -> Remains:
-        if not self._ready:
-            self._answer()
-            self._ready = True
+        if not self._helper.ready:
+            self._helper.answer()
+            self._helper.ready = True
         with (
             _memory_file(request.job) as job,
             _file_with(request.instance) as instance,
@@ -106,33 +155,64 @@ class Process:
         ):
             fds = [file.fileno() for file in (job, instance, mailbox, output, line) if file]
             with contextlib.suppress(BrokenPipeError):  # reported by the missing answer
-                socket.send_fds(self._control, [request.order], fds)
-            ending, printed = self._answer(), _tail(output)
+                socket.send_fds(self._helper.control, [request.order], fds)
+            ending, printed = self._helper.answer(), _tail(output)
             if ending["end"] == "fault":
-                raise SandboxError(f"A trial could not be confined:\n{printed}\n{_HOW_TO_GET_ONE}")
+                raise NotStarted(self._kind, "a trial could not be confined: " + printed.strip().rpartition("\n")[2])
             killer = signal.strsignal(-ending["status"]) if ending["status"] < 0 else None
             box = mailbox.fileno()
             head, solution = (os.pread(box, length, position) for position, length in channel.Mailbox(box).spans())
             return Remains(**ending, killer=killer, output=printed, head=head, solution=solution)
 
-    def _answer(self) -> dict[str, Any]:
-        with contextlib.suppress(ConnectionError):
-            if line := self._answers.readline():
-                return dict(json.loads(line))
-        self._process.wait()
-        cause = _tail(self._log).strip().rpartition("\n")[2] or f"exit status {self._process.returncode}"
-        if self._ready:
-            raise SandboxError(f"The sandbox stopped ({cause}).")
-        raise SandboxError(f"The sandbox did not start ({cause}). {_HOW_TO_GET_ONE}")
-
     def stop(self) -> None:
-        _hang_up(self._control)
+        _hang_up(self._helper.control)
 
     def close(self) -> None:
-        self.stop()
-        self._process.wait()
-        for resource in (self._answers, self._control, self._log):
-            resource.close()
+        self._helper.close()
+
+
+def _variables(kind: SandboxKind, variables: dict[str, str], gpu: int | None) -> dict[str, str]:
+    if kind == "none":
+        variables |= gpus.variables(gpu)
+    elif gpu is not None:
+        variables |= gpus.variables_in_sandbox(gpu)
+    if gpu is not None and (driver := gpus.driver_folder()):
+        folder = variables["TRITON_LIBCUDA_PATH"] = gpus.LIBRARIES if kind == "native" else str(driver)
+        variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [variables.get("LD_LIBRARY_PATH"), folder]))
+    return variables
+
+
+def _mounts(view: View, gpu: int | None, fd: str, settings: str) -> dict[str, object]:
+    """The plan of the native sandbox: see _guest/jail.py."""
+    from nightlab.sandbox._guest.jail import GUEST_HOME, WORK
+
+    placed = {f"{DATA}/{name}": str(folder) for name, folder in view.data.items()}
+    placed |= {} if gpu is None else {"/sys": "/sys", **gpus.device_files(gpu), **gpus.libraries()}
+    if overlay := view.overlay:
+        placed |= {f"{WORK}/tree": str(overlay.tree), f"{WORK}/layers": str(overlay.layers)}
+    plan: dict[str, object] = {"visible": view.visible(), "covered": view.covered(), "placed": placed}
+    command = _command(GUEST_HOME, "helper", fd, settings)
+    return plan | {"command": command, "gpu": gpu is not None, "place": overlay and str(overlay.place)}
+
+
+def _rules(view: View, gpu: int | None) -> dict[str, object]:
+    """The plan of a Landlock sandbox: see _guest/warden.py."""
+    readable = view.readable() + ([] if gpu is None else [*gpus.FACTS, *gpus.libraries().values()])
+    return {
+        "readable": sorted(set(map(os.path.realpath, readable))),
+        "covered": [os.path.realpath(path) for path in view.covered() if os.path.exists(path)],
+        "devices": [] if gpu is None else [os.path.realpath(path) for path in gpus.device_files(gpu).values()],
+    }
+
+
+def _temporary_folder(view: View) -> str:
+    """For scratch folders that are no mounts: one in which programs can run, and that no trial can read."""
+    readable = [os.path.realpath(path) for path in view.readable()]
+    for place in map(os.path.realpath, (tempfile.gettempdir(), "/var/tmp", "/dev/shm")):
+        usable = os.access(place, os.W_OK) and not os.statvfs(place).f_flag & os.ST_NOEXEC
+        if usable and not any(f"{place}/".startswith(f"{path}/") for path in readable):
+            return place
+    raise NotStarted("landlock", "no temporary folder lets programs run; set TMPDIR to one that is not mounted noexec")
 
 
 @contextlib.contextmanager

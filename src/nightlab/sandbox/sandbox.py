@@ -12,7 +12,7 @@ from nightlab.sandbox._guest import NUMPY, channel, imports
 from nightlab.sandbox.container import Container
 from nightlab.sandbox.engine import Engine
 from nightlab.sandbox.job import Job, Limits, Remains, Request, Respond, Run
-from nightlab.sandbox.kinds import SandboxKind, in_container
+from nightlab.sandbox.kinds import SandboxKind, in_container, settled
 from nightlab.sandbox.process import Process
 from nightlab.sandbox.view import DATA, View
 
@@ -41,19 +41,19 @@ class Sandbox(AbstractContextManager["Sandbox"]):
 
     def __init__(
         self,
-        kind: SandboxKind = "native",
+        kind: SandboxKind = "auto",
         limits: Limits = Limits(),  # noqa: B008 - frozen
         cores: Sequence[int] = (),
         view: View = View(),  # noqa: B008 - frozen
         gpu: int | None = None,
     ) -> None:
-        self._limits = limits
-        mounts = kind != "none"
+        self._limits, kind = limits, settled(kind)
+        mounts = kind == "native" or in_container(kind)
         self._data = [(name, str(at), f"{DATA}/{name}" if mounts else str(at)) for name, at in view.data.items()]
         self._host = (
             Container(Engine(kind), limits, cores, view, gpu)
             if in_container(kind)
-            else Process(limits, cores, view, gpu, confined=kind != "none")
+            else Process(kind, limits, cores, view, gpu)
         )
 
     def run(self, job: Job, respond: Respond | None = None) -> Run:
@@ -89,6 +89,10 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         memory = f"out of memory: the limit is {self._limits.memory_mb} MB"
         if end == "memory":
             return FailureKind.MEMORY, memory
+        if end == "scratch":
+            return FailureKind.MEMORY, f"No space left: its files may take {self._limits.scratch_mb} MB"
+        if end == "processes":
+            return FailureKind.CRASH, f"crash: it had more than {self._limits.processes} processes and threads"
         if end == "output":
             return FailureKind.OUTPUT, f"printed more than {self._limits.output_mb} MB"
         if end == "setup":

@@ -15,6 +15,10 @@ _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/local/lib"),
     *("/usr/include", "/usr/local/include", "/usr/share/cmake*", "/etc/alternatives", "/etc/ld.so.cache"),
 )
+_SETTINGS = (
+    *("/etc/mime.types", "/etc/localtime", "/usr/share/zoneinfo", "/etc/ssl/openssl.cnf", "/etc/python3*"),
+    *("/etc/os-release", "/etc/debian_version", "/etc/lsb-release", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+)
 DATA = "/data"
 PYTHON = os.path.realpath(sys.executable)
 _PYTHON_LIBRARIES = os.path.join(sys.base_prefix, "lib")
@@ -82,14 +86,19 @@ class View:
     def covered(self) -> list[str]:
         """Where, inside the visible folders, the hidden paths and nightlab's own problems would show."""
         own = [Path(__file__).parents[1], *(Path(folder, "nightlab") for folder in self.import_path())]
-        secrets = {path.resolve() for path in (*self.hidden, *own, Path.home())}
-        mounts = {Path(mount): Path(mount).resolve() for mount in self.visible()}
+        secrets = set(map(os.path.realpath, (*self.hidden, *own, Path.home())))
+        mounts = {mount: os.path.realpath(mount) for mount in self.visible()}
         return sorted(
-            str(mount / secret.relative_to(real))
+            mount + secret.removeprefix(real)
             for mount, real in mounts.items()
             for secret in secrets
-            if real in secret.parents
+            if secret.startswith(real + os.sep)
         )
+
+    def readable(self) -> list[str]:
+        """Where nothing is mounted: the visible files, the data, and settings that must not be there but unreadable."""
+        settings = (path for pattern in _SETTINGS for path in glob.glob(pattern))
+        return [*self.visible(), *map(str, self.data.values()), *settings, os.path.join(sys.prefix, "pyvenv.cfg")]
 
     def _own_compilers(self) -> list[Path]:
         return [path for path in self.compilers if str(path.parent) not in ("/usr/bin", "/bin")]

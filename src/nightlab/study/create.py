@@ -149,7 +149,7 @@ def settings_for(problem: Problem, options: Options, config: Config, known: type
             "workers": min(given.get("workers", cores), cores),
             "time_limit": given.get("time_limit", problem.config.time_limit),
             "seed": given.get("seed", secrets.randbits(48)),
-            "sandbox": pinned(given.get("sandbox", "native")),
+            "sandbox": pinned(given.get("sandbox", "auto")),
             "probe": _probe(problem, items(given.get("instances"))),
             "cluster": cluster,
             "asked_workers": given["workers"] if given.get("workers", 0) > 0 else None,

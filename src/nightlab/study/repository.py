@@ -59,7 +59,7 @@ def open_repository(source: str | os.PathLike[str], options: Options, config: Co
     plan_routing(config.models, items(options.get("model")))  # a wrong name should not wait for the builds
     root = Path(os.path.expanduser(source)).resolve()
     checked_cluster(options.get("cluster"))
-    sandbox = pinned(options.get("sandbox", "native"))
+    sandbox = pinned(options.get("sandbox", "auto"))
     cores = min(most_workers(1), cores_in(sandbox) or sys.maxsize)
     with Ledger(lab, create=True) as ledger:
         return open_problem(survey_repository(root, given, ledger.folder, options.get("time_limit"), cores, sandbox))

@@ -10,7 +10,7 @@ from nightlab.cli.views import Watch
 from nightlab.kinds.explore.estimates import Audit, Estimate
 from nightlab.kinds.explore.summary import ClaimSummary, ThreadStats, WorldSummary
 from nightlab.proposers.replies import one_line
-from nightlab.report.wording import counted, duration, lab_option, near
+from nightlab.report.wording import counted, duration, lab_option, near, sandbox_rows
 from nightlab.study.steering import steering_rows
 
 if TYPE_CHECKING:
@@ -94,6 +94,7 @@ def _rows(summary: WorldSummary, standing: list[ClaimSummary]) -> Iterator[tuple
     if summary.model_calls:
         calls = counted(summary.model_calls, "model call")
         yield "Spent", f"{calls}, {summary.units:.2f} units, {duration(summary.seconds)}"
+    yield from sandbox_rows(summary.sandbox)
     if summary.sandbox == "none":
         yield "Warning", "NOT SANDBOXED: a script could have read the law, so this is no evidence."
     if summary.status in ("interrupted", "stopped"):

@@ -83,7 +83,7 @@ class Subject:
             raise InputError(
                 f"{self.path}: remove metric and direction. {folder} and its verifier say what the score is."
             )
-        return open_problem(self.source, **choices, sandbox=given.get("sandbox", "native"))
+        return open_problem(self.source, **choices, sandbox=given.get("sandbox", "auto"))
 
     def programs(self, problem: Problem) -> tuple[Program, Program | None, list[str]]:
         """The control, the treatment if the file names one, and the files of theirs that no trial will get."""

@@ -7,7 +7,7 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
-from nightlab.errors import InputError
+from nightlab.errors import InputError, SandboxError
 from nightlab.files import read_text, write_whole
 from nightlab.kinds.explore.archive import MAX_TERRITORY, Archive, read_territory
 from nightlab.kinds.explore.law import draw_law, users_law
@@ -27,7 +27,7 @@ def new_world(ledger: Ledger, name: str, territory: str, folder: Path | None, sa
     if name == PYTHON:
         raise InputError(f"'{PYTHON}' is the built-in world. Choose another name.")
     text = read_territory(folder / "world.md") if folder else territory.strip()
-    origin = Origin(sandbox=pinned(sandbox))
+    origin = Origin(sandbox=_kept(sandbox))
     if folder:
         folder = folder.resolve()
         from_lab = os.path.relpath(folder, ledger.folder.resolve())
@@ -35,11 +35,21 @@ def new_world(ledger: Ledger, name: str, territory: str, folder: Path | None, sa
     return _add(ledger, name, origin, text, secrets.token_hex(16), _users_law(folder) if folder else None)
 
 
+def _kept(sandbox: SandboxKind) -> SandboxKind:
+    """A world can be made where no sandbox works. It is refused when a script is to run."""
+    try:
+        return pinned(sandbox)
+    except SandboxError:
+        if sandbox != "auto":
+            raise
+        return "native"
+
+
 def ensure_python(ledger: Ledger) -> None:
     """Make the built-in world, if the lab lacks it."""
     with ledger.transaction():
         if not ledger.studies.first(name=PYTHON):
-            _add(ledger, PYTHON, Origin(), worlds.PYTHON_WORLD, secrets.token_hex(16), None)
+            _add(ledger, PYTHON, Origin(sandbox=_kept("auto")), worlds.PYTHON_WORLD, secrets.token_hex(16), None)
 
 
 def users_seed(seed: int | str) -> str:
@@ -58,7 +68,7 @@ def generate_world(ledger: Ledger, seed: str, origin: Origin) -> str:
     """The same seed and origin give the same world. Its name says nothing of the seed, from which the law follows."""
     family = family_of(seed, origin.family)
     difficulty = 1 if origin.difficulty is None else origin.difficulty
-    origin = origin.model_copy(update={"family": family, "difficulty": difficulty, "sandbox": pinned(origin.sandbox)})
+    origin = origin.model_copy(update={"family": family, "difficulty": difficulty, "sandbox": _kept(origin.sandbox)})
     text, law = worlds.family(family).describe(difficulty), json.dumps(draw_law(family, difficulty, seed))
     with ledger.transaction():
         for row in ledger.studies.all(kind=KIND, problem=family):

@@ -49,7 +49,7 @@ class BudgetedRegime(Regime):
 class HypothesisTask(Problem):
     """A training problem whose start program is the null, and whose programs have a spec."""
 
-    def __init__(self, source: str, terms: HypothesisTerms | None = None, sandbox: SandboxKind = "native") -> None:
+    def __init__(self, source: str, terms: HypothesisTerms | None = None, sandbox: SandboxKind = "auto") -> None:
         """Without terms it can only be frozen."""
         super().__init__(source, Choices(sandbox=sandbox))
         self._terms = terms

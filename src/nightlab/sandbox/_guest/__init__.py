@@ -6,3 +6,5 @@ helper without it forks much faster.
 """
 
 NUMPY = "numpy.random"  # what a helper is told to import before a job that may use NumPy
+# The kernel counts processes by user, so a sandbox gets its own where it can. Rootless engines map ids up to 65535.
+FIRST_USER, USERS = 60000, 5000

@@ -17,7 +17,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from . import NUMPY, linux, seccomp, trial
+from . import NUMPY, linux, scratch, seccomp, trial
 from .helper import Helper
 from .jail import SCRATCH
 from .relay import DriverGone, Relay
@@ -48,7 +48,7 @@ class ContainedHelper(Helper):
             status = 1
             try:
                 for folder in self._folders:
-                    _empty(folder)
+                    scratch.empty(folder)
                 status = 0
             finally:
                 os._exit(status)
@@ -61,27 +61,6 @@ class ContainedHelper(Helper):
         size = sum((one.f_blocks - one.f_bfree) * one.f_frsize for one in usage)
         files = sum(one.f_files - one.f_ffree for one in usage)
         return size > self.scratch or files > self.most_files or super()._over_memory(deadline)
-
-
-def _empty(top: str) -> None:
-    """Folders are moved up rather than entered, so neither their depth nor their modes matter."""
-    while entries := list(os.scandir(top)):
-        for entry in entries:
-            if _unlinked(entry):
-                continue
-            for inner in list(os.scandir(entry)):
-                if not _unlinked(inner):
-                    os.rename(inner, os.path.join(top, os.urandom(16).hex()))
-            os.rmdir(entry)
-
-
-def _unlinked(entry: os.DirEntry[str]) -> bool:
-    """A folder is only made accessible."""
-    if entry.is_dir(follow_symlinks=False):
-        os.chmod(entry, 0o700)
-        return False
-    os.unlink(entry)
-    return True
 
 
 def _is_writable(mount: str) -> bool:
@@ -124,7 +103,7 @@ def _relay(relay: Relay) -> None:
 
 def main() -> None:
     """Check the container, and serve trials until the driver has gone."""
-    _empty("/tmp")  # of this package, which has been imported from there
+    scratch.empty("/tmp")  # of this package, which has been imported from there
     settings = json.loads(sys.argv[1])
     if complaint := _complaint(settings["cores"]):
         sys.exit(complaint)

@@ -38,7 +38,12 @@ def grace(time_limit: float) -> float:
     return 0.05 + 0.01 * time_limit
 
 
-class _Child:
+def most_files(settings: dict[str, Any]) -> int:
+    """In a scratch folder. A repository's builds make many."""
+    return 1_000_000 if settings["processes"] >= 2048 else 10_000
+
+
+class Child:
     """A trial's process. Its job's descriptors go down the link, and the time at which its clock started comes up."""
 
     def __init__(self, pid: int, link: _socket.socket) -> None:
@@ -61,7 +66,7 @@ class Helper:
         self.memory: int = settings["memory_mb"] << 20
         self.output: int = settings["output_mb"] << 20
         self.scratch: int = settings["scratch_mb"] << 20
-        self.most_files = 1_000_000 if settings["processes"] >= 2048 else 10_000  # a repository's builds make many
+        self.most_files = most_files(settings)
         self.settings = settings
         self._mounts = workspace.Mounts(settings["overlay"], self.scratch) if settings.get("overlay") else None
         lock_down = None
@@ -167,14 +172,14 @@ class Helper:
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _fork(self, scratch: str) -> _Child:
+    def _fork(self, scratch: str) -> Child:
         ours, theirs = _socket.socketpair()
         # Python's own steps after a fork, are for other threads and for libraries' hooks.
         pid = linux.bare_fork() if self._alone and not self._warmed else os.fork()
         if pid == 0:
             trial.run(self.confinement, scratch, theirs)
         theirs.close()
-        return _Child(pid, ours)
+        return Child(pid, ours)
 
     def _watch(
         self, pid: int, time_limit: float, clock: int, mailbox: channel.Mailbox, output: int
@@ -200,8 +205,8 @@ class Helper:
                 end = b"exit"
             elif seconds >= allowed:
                 end = b"deadline"
-            elif self.confined and seconds > _WATCH_SECONDS and self._over_memory(start + time_limit):
-                end = b"memory"
+            elif self.confined and seconds > _WATCH_SECONDS and (limit := self._limit_passed(start + time_limit)):
+                end = limit
             else:
                 self._share_cores(self._sharing and seconds < _SHARING_SECONDS)
                 pause = _SHARING_SECONDS if self._sharing else _WATCH_SECONDS
@@ -216,14 +221,20 @@ class Helper:
             sys.exit()  # the driver is silent during a trial, so it has gone
         return bool(ready)
 
+    def _limit_passed(self, deadline: float) -> bytes | None:
+        return b"memory" if self._over_memory(deadline) else None
+
+    def _processes(self) -> list[str]:
+        return [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+
     def _over_memory(self, deadline: float) -> bool:
-        pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+        pids = self._processes()
         # Resident size is cheap to read but counts a page once for each process that shares it.
         if sum(map(_resident, pids)) <= self.memory or sum(map(_resident_but_for_files, pids)) <= self.memory:
             return False
         return sum(_share(pid) for pid in pids if time.monotonic() < deadline) > self.memory
 
-    def _end_all(self, child: _Child | None) -> None:
+    def _end_all(self, child: Child | None) -> None:
         if not child:
             return
         child.link.close()

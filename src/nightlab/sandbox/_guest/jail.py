@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 
-from . import linux
+from . import linux, seccomp
 
 SCRATCH = "/scratch"
 GUEST_HOME = "/nightlab"
@@ -73,9 +73,13 @@ def main() -> None:
     plan = json.loads(control.makefile("rb").readline())
     if helper := os.fork():
         control.close()
-        sys.exit(os.waitstatus_to_exitcode(os.waitpid(helper, 0)[1]))
+        os._exit(os.waitstatus_to_exitcode(os.waitpid(helper, 0)[1]))
     os.umask(0o022)
     _build_root(plan["visible"], plan["covered"], plan["placed"], plan["place"], gpu=plan["gpu"])
     socket.sethostname("sandbox")
+    if not plan["command"]:  # the driver only asks whether all this is allowed
+        linux.confiner(seccomp.program(os.uname().machine))()
+        control.sendall(b"{}\n")
+        os._exit(0)
     # A new image has no handle on the old root, not even /proc/self/exe, and does not remember the plan.
     os.execv(plan["command"][0], plan["command"])

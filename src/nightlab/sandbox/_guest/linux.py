@@ -19,6 +19,8 @@ ALL_NAMESPACES = (
 
 MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
+CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH = 1 << 1, 1 << 2
+_CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -43,6 +45,14 @@ def _prepared(name: str, *arguments: int | str | bytes | None) -> Callable[[], N
 
 def _call(name: str, *arguments: int | str | bytes | None) -> None:
     _prepared(name, *arguments)()
+
+
+def system_call(number: int, *arguments: int | bytes | None) -> int:
+    """One that the C library may have no function for."""
+    converted = (ctypes.c_long(a) if isinstance(a, int) else a for a in (number, *arguments))
+    if (result := int(_libc.syscall(*converted))) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
 
 
 def bare_fork() -> int:
@@ -89,6 +99,52 @@ def set_dumpable(dumpable: bool) -> None:
     _call("prctl", 4, int(dumpable), 0, 0, 0)  # PR_SET_DUMPABLE
 
 
+def adopt_orphans() -> None:
+    """Descendants whose parent ends become this process's children."""
+    _call("prctl", 36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
+
+
+def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent ends."""
+    _call("prctl", 1, 9, 0, 0, 0)  # PR_SET_PDEATHSIG, SIGKILL
+
+
+def capabilities() -> int:
+    """This process's, as bits."""
+    held = ctypes.create_string_buffer(24)
+    _libc.capget(_CAPABILITY_HEADER, held)
+    return int(struct.unpack("6I", held)[0])
+
+
+def become(user: int) -> None:
+    """Change the user, and keep the capabilities."""
+    try:
+        _call("prctl", 28, 4, 0, 0, 0)  # PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP: access(2) then honours them too
+    except PermissionError:
+        _call("prctl", 8, 1, 0, 0, 0)  # PR_SET_KEEPCAPS
+    os.setresgid(user, user, user)
+    os.setresuid(user, user, user)
+
+
+def keep_only(kept: int) -> None:
+    """Give up every other capability, and any way to gain one. These pass on to the programs that it starts."""
+    _call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+    _call("capset", _CAPABILITY_HEADER, struct.pack("6I", kept, kept, kept, 0, 0, 0))
+    for number in range(kept.bit_length()):
+        if kept >> number & 1:
+            _call("prctl", 47, 2, number, 0, 0)  # PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE
+
+
+def install_with_listener(seccomp: bytes, *, patient: bool) -> int:
+    """Install a seccomp program, and give the descriptor on which the calls that it refers arrive.
+
+    With `patient`, which needs Linux 5.19, no signal interrupts a call that is being answered.
+    """
+    program = ctypes.create_string_buffer(seccomp)
+    description = struct.pack("HP", len(seccomp) // 8, ctypes.addressof(program))
+    return system_call(317 if os.uname().machine == "x86_64" else 277, 1, 8 | (32 if patient else 0), description)
+
+
 def confiner(seccomp: bytes, *, may_read: bool = True, may_write: bool = False) -> Callable[[], None]:
     """A function that gives up privileges for good, and installs a seccomp program.
 
@@ -101,11 +157,11 @@ def confiner(seccomp: bytes, *, may_read: bool = True, may_write: bool = False) 
     """
     program, kept = ctypes.create_string_buffer(seccomp), may_read << 2  # CAP_DAC_READ_SEARCH
     kept |= 0b1010 if may_write else 0  # CAP_DAC_OVERRIDE and CAP_FOWNER
-    capabilities = struct.pack("Ii", 0x20080522, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0)
+    sets = _CAPABILITY_HEADER, struct.pack("6I", kept, kept, 0, 0, 0, 0)
     description = struct.pack("HP", len(seccomp) // 8, ctypes.addressof(program))
     calls = [
         _prepared("prctl", 38, 1, 0, 0, 0),  # PR_SET_NO_NEW_PRIVS
-        _prepared("capset", *capabilities),
+        _prepared("capset", *sets),
         _prepared("prctl", 22, 2, description, 0, 0),  # PR_SET_SECCOMP, SECCOMP_MODE_FILTER
     ]
 

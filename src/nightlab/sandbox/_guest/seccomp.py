@@ -49,36 +49,40 @@ SCHEDULING = {
 }
 GUARDED = {"clone": (56, 220), "clone3": (435, 435), "prlimit64": (302, 261)}
 
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16  # offsets in struct seccomp_data
-_ALLOW, _KILL, _FAIL = 0x7FFF0000, 0x80000000, 0x00050000
+LOAD, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
+_NUMBER, _ARCHITECTURE, FIRST_ARGUMENT = 0, 4, 16  # offsets in struct seccomp_data
+ALLOW, _KILL, FAIL = 0x7FFF0000, 0x80000000, 0x00050000
 _X32_CALLS = 0x40000000
 _AF_UNIX = 1
 
 
-def _step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+def step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+    """One instruction of a program."""
     return struct.pack("HBBI", code, skip_if_true, skip_if_false, value)
 
 
-def program(machine: str, *, gpu: bool = False, scheduling: bool = True) -> bytes:
-    """CUDA does not start without memory files and Unix sockets, so with a GPU they are allowed."""
+def program(machine: str, *, gpu: bool = False, scheduling: bool = True, first: bytes = b"") -> bytes:
+    """CUDA does not start without memory files and Unix sockets, so with a GPU they are allowed.
+
+    `first` are further rules, which come before these.
+    """
     audit, column = ARCHITECTURES[machine]
-    allow, deny, kill = (_step(_RETURN, action) for action in (_ALLOW, _FAIL | errno.EPERM, _KILL))
+    allow, deny, kill = (step(RETURN, action) for action in (ALLOW, FAIL | errno.EPERM, _KILL))
 
     def on(numbers: tuple[int, int], *steps: bytes) -> list[bytes]:
-        return [_step(_IF_EQUAL, numbers[column], 0, len(steps)), *steps]
+        return [step(IF_EQUAL, numbers[column], 0, len(steps)), *steps]
 
-    argument = _step(_LOAD, _FIRST_ARGUMENT)
-    steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, audit, 1), kill]
-    steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _X32_CALLS, 0, 1), kill]
+    argument = step(LOAD, FIRST_ARGUMENT)
+    steps = [step(LOAD, _ARCHITECTURE), step(IF_EQUAL, audit, 1), kill]
+    steps += [step(LOAD, _NUMBER), step(IF_AT_LEAST, _X32_CALLS, 0, 1), kill, first]
     if gpu:
         steps += on(DENIED["memfd_create"], allow)
-        steps += on(DENIED["socket"], argument, _step(_IF_EQUAL, _AF_UNIX, 1), deny, allow)
+        steps += on(DENIED["socket"], argument, step(IF_EQUAL, _AF_UNIX, 1), deny, allow)
     for numbers in (DENIED if scheduling else DENIED | SCHEDULING).values():
         steps += on(numbers, deny)
     # A filter cannot read clone3's flags; on ENOSYS the C library uses clone.
-    steps += on(GUARDED["clone3"], _step(_RETURN, _FAIL | errno.ENOSYS))
-    steps += on(GUARDED["clone"], argument, _step(_IF_ANY_BIT, ALL_NAMESPACES, 0, 1), deny, allow)
+    steps += on(GUARDED["clone3"], step(RETURN, FAIL | errno.ENOSYS))
+    steps += on(GUARDED["clone"], argument, step(IF_ANY_BIT, ALL_NAMESPACES, 0, 1), deny, allow)
     # Only its own limits (pid 0): the helper's would be inherited by the next trial.
-    steps += on(GUARDED["prlimit64"], argument, _step(_IF_EQUAL, 0, 1), deny, allow)
+    steps += on(GUARDED["prlimit64"], argument, step(IF_EQUAL, 0, 1), deny, allow)
     return b"".join([*steps, allow])

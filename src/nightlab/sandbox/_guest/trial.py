@@ -89,17 +89,19 @@ def run(confinement: Confinement, scratch: str, link: _socket.socket) -> NoRetur
 def _confine(confinement: Confinement, scratch: str, link: int) -> None:
     _signal.set_wakeup_fd(-1)
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-    os.dup2(link, _STARTED, inheritable=False)
-    os.closerange(_JOB, _STARTED)
-    os.closerange(_STARTED + 1, 1 << 16)
-    os.setsid()
-    os.chdir(scratch)
-    for limit, value in confinement.rlimits.items():
-        resource.setrlimit(limit, (value, value))
-    if confinement.cores:
-        os.sched_setaffinity(0, confinement.cores)
-    if confinement.lock_down:
-        confinement.lock_down()
+    try:
+        os.setsid()
+        os.chdir(scratch)
+        for limit, value in confinement.rlimits.items():
+            resource.setrlimit(limit, (value, value))
+        if confinement.cores:
+            os.sched_setaffinity(0, confinement.cores)
+        if confinement.lock_down:
+            confinement.lock_down()
+    finally:
+        os.dup2(link, _STARTED, inheritable=False)
+        os.closerange(_JOB, _STARTED)
+        os.closerange(_STARTED + 1, 1 << 16)
 
 
 def _take_job() -> None:
