@@ -83,3 +83,26 @@ def test_a_driver_outside_the_system_folders_is_found(cards, monkeypatch):
     with Sandbox(gpu=gpus.available()[0]) as sandbox:
         run = sandbox.run(Job({"solver.py": solver(body, "import ctypes, os")}, encode(None), 0, 20))
     assert run.solution == [42, False]
+
+
+def test_under_landlock_a_trial_opens_only_the_gpu_that_it_was_given(cards):
+    body = "found = []\nfor path in instance:\n    with suppress(OSError): open(path, 'r+'); found.append(path)"
+    paths = [str(gpus.DEVICES / name) for name in (*cards, "nvidiactl")]
+    for path in paths:
+        os.chmod(path, 0o666)
+    job = Job({"solver.py": solver(f"{body}\nreturn found", "from contextlib import suppress")}, encode(paths), 0, 20)
+    for gpu, opened in ((None, []), (gpus.available()[1], paths[1:])):
+        with Sandbox("landlock", gpu=gpu) as sandbox:
+            assert sandbox.run(job).solution == opened
+
+
+def test_in_wsl_the_gpus_are_those_that_windows_lists(monkeypatch):
+    for name in ("DEVICES", "WSL_LIBRARIES"):
+        monkeypatch.setattr(gpus, name, Path.cwd())
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    Path("dxg").touch()
+    assert gpus.available() == []  # another vendor's
+    Path("nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: A (UUID: GPU-aa)'; echo 'GPU 1: B (x) (UUID: GPU-bb)'")
+    Path("nvidia-smi").chmod(0o755)
+    assert (gpus.available(), list(gpus.device_files(1))) == ([0, 1], ["/dev/dxg"])
+    assert gpus.variables_in_sandbox(1)["CUDA_VISIBLE_DEVICES"] == "GPU-bb"

@@ -1,6 +1,7 @@
 """No real scheduler is touched: HOME is a scratch folder, and PATH holds only stand-ins."""
 
 import plistlib
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,9 +25,10 @@ STAND_INS = {
             disable) rm "$ON/$2";;
         esac""",
     "launchctl": """case $1 in
-            print) test -e "$ON/${2##*/}";;
+            print) name=${2##*/}; test -e "$ON/$name" || exit 113
+                if test -e "$ON/$name.leaving"; then rm "$ON/$name" "$ON/$name.leaving"; fi;;
             bootstrap) name=${3##*/}; test ! -e "$ON/${name%.plist}" && cp "$3" "$ON/${name%.plist}";;
-            bootout) rm "$ON/${2##*/}";;
+            bootout) : > "$ON/${2##*/}.leaving";;
         esac""",
     "schtasks.exe": """case $1 in
             /Query) cat "$ON/$3";;
@@ -157,3 +159,23 @@ def test_windows_tasks_start_nightlab_in_wsl(monkeypatch):
     arguments = task.findtext("Actions/Exec/Arguments", "", names)
     assert arguments.startswith("--distribution Debian --cd ")
     assert arguments.endswith(f'night run --scheduled --lab "{Path("a & b").resolve()}"')
+
+
+def test_a_windows_task_keeps_a_log():
+    task = ElementTree.fromstring(texts("windows", lab="a & b")["nightlab-night.xml"].partition("?>")[2])
+    words = shlex.split(task.findtext("{*}Actions/{*}Exec/{*}Arguments"))
+    Path("a & b").mkdir(exist_ok=True)
+    subprocess.run([*words[words.index("--exec") + 1 : words.index(sys.executable)], "/bin/sh", "-c", "echo so >&2"])
+    assert Path("a & b/night.log").read_text() == "so\n"
+
+
+def test_a_night_gets_the_proxy_certificates_engine_and_gpus_but_no_password(monkeypatch):
+    carried = {"https_proxy": "http://localhost:3128", "SSL_CERT_FILE": "/ca.pem", "CUDA_VISIBLE_DEVICES": ""}
+    carried["DOCKER_HOST"] = "ssh://me@localhost:22"
+    secret = {"HTTP_PROXY": "me:hunter2@localhost:3128", "CONTAINER_HOST": "ssh://me:hunter2@localhost"}
+    for name, value in (carried | secret).items():
+        monkeypatch.setenv(name, value)
+    written = texts("launchd")["nightlab.night.plist"]
+    assert plistlib.loads(written.encode())["EnvironmentVariables"].items() >= carried.items()
+    assert "hunter2" not in written
+    assert "HTTP_PROXY holds a password" in " ".join(nights.schedule_nights("launchd").notes)

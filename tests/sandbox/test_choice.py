@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,3 +58,8 @@ def test_an_installed_engine_comes_last_and_must_pass_its_check(monkeypatch):
 def test_the_quick_check_fails_without_a_sandbox():
     with pytest.raises(SandboxError, match=r"hides your files.*signals.*network"):
         require_isolation("none")
+
+
+def test_a_nights_check_finds_a_sandbox_that_fails_only_at_its_mounts():
+    Path("nightlab.toml").write_text('[night]\nsandbox = "native"\n')
+    assert "native did not start" in " ".join(nightlab_without("mounts", "night", "plan")["missing"])

@@ -17,7 +17,7 @@ from nightlab.ledger import Ledger
 from nightlab.ledger.records import Json
 from nightlab.night.past import settle_past
 from nightlab.night.records import Diary
-from nightlab.night.schedule.jobs import Scheduler, SchedulerName, jobs_for, state_home
+from nightlab.night.schedule.jobs import Scheduler, SchedulerName, jobs_for, secret_variables, state_home
 from nightlab.night.schedule.launchd import Launchd
 from nightlab.night.schedule.systemd import Systemd
 from nightlab.night.schedule.windows import TaskScheduler
@@ -69,6 +69,8 @@ def preview(name: SchedulerName, config: Config, lab: Path) -> Schedule:
         notes = [f"The next night starts {clock_text(window.shifted(1).opens)}."]
     if Window.latest(window.closes - 1, night.report_at, 0).opens > window.opens:
         notes.append(f"The report at {night.report_at:%H:%M} comes before the night's deadline, and may be partial.")
+    for variable in secret_variables():
+        notes.append(f"{variable} holds a password, so it is not written down. Give it to the night as you give a key.")
     return Schedule(scheduler=name, action="preview", files=files, notes=[*notes, *scheduler.notes])
 
 

@@ -17,7 +17,14 @@ from nightlab.providers.addresses import provider_environment
 SchedulerName = Literal["systemd", "launchd", "windows"]
 
 # A scheduler gives a job none of the shell's variables. Keys are left out: these files are not secret.
-_CARRIED = ("PATH", "PYTHONPATH", "NIGHTLAB_CACHE", "XDG_CACHE_HOME", "XDG_STATE_HOME")
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CARRIED = (
+    *("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "NIGHTLAB_CACHE", "XDG_CACHE_HOME", "XDG_STATE_HOME"),
+    *(*_PROXIES, *map(str.lower, _PROXIES)),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
+    *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY"),
+    *("CONTAINER_HOST", "CONTAINER_CONNECTION", "CUDA_VISIBLE_DEVICES"),
+)
 _LAST_HOUR_SKIPPED = 3
 
 
@@ -56,12 +63,26 @@ class Scheduler(Protocol):
         """Make it stop acting on this file."""
 
 
+def secret_variables() -> list[str]:
+    """Those that a night would be given, but that hold a password, or a proxy's token in place of a user."""
+
+    def is_secret(name: str, value: str) -> bool:
+        if name.upper() in _PROXIES:
+            return "@" in value
+        return name.endswith("_HOST") and ":" in value.rpartition("@")[0].split("//")[-1]
+
+    return [name for name in _CARRIED if is_secret(name, os.environ.get(name, ""))]
+
+
 def jobs_for(config: Config, lab: Path) -> list[ScheduledJob]:
     """The night, the morning report and the dashboard, for this folder and lab."""
     file = config_file()
-    variables = {name: os.environ.get(name) for name in _CARRIED} | provider_environment()
-    variables["NIGHTLAB_CONFIG"] = str(file.resolve()) if file else None
+    variables = {name: os.environ.get(name, "").strip() for name in _CARRIED if name not in secret_variables()}
+    variables |= provider_environment()
+    variables["NIGHTLAB_CONFIG"] = str(file.resolve()) if file else ""
     environment = {name: value for name, value in variables.items() if value}
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":  # no GPU, where unset is every one
+        environment["CUDA_VISIBLE_DEVICES"] = ""
     for text in (str(lab), str(Path.cwd()), sys.executable, *environment.values()):
         if not text.isprintable() or text.endswith(("\\", " ")):
             raise InputError(f"{text!r} cannot be written into a scheduler's file. Use a path with plainer characters.")

@@ -2,10 +2,15 @@
 
 import os
 import plistlib
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from nightlab.errors import NightlabError
 from nightlab.night.schedule.jobs import ScheduledJob, Scheduler, control
+
+_EXIT_SECONDS = 60  # that launchd gives a night to stop
+_PAUSE_SECONDS = 0.1
 
 
 class Launchd(Scheduler):
@@ -15,7 +20,7 @@ class Launchd(Scheduler):
         self._domain = f"gui/{os.getuid()}"
         self.notes = [
             "Agents run while you are logged in and the Mac is awake.",
-            'On macOS a night needs sandbox = "docker" or "podman" under [night], and the engine running.',
+            "On macOS a night needs Docker or Podman running, with the image that `nightlab image` builds.",
             "A model that needs a key gets it from: launchctl setenv OPENAI_API_KEY ...",
         ]
 
@@ -31,7 +36,13 @@ class Launchd(Scheduler):
             control("launchctl", "bootstrap", self._domain, str(path))
 
     def switch_off(self, path: Path) -> None:
-        control("launchctl", "bootout", f"{self._domain}/{path.stem}")
+        """`bootout` may return, or fail as in progress, before the job has gone. Until then `bootstrap` fails."""
+        control("launchctl", "bootout", f"{self._domain}/{path.stem}", check=False)
+        deadline = time.monotonic() + _EXIT_SECONDS + 15
+        while self.is_on(path):
+            if time.monotonic() > deadline:
+                raise NightlabError(f"launchd does not unload {path.stem}. Log out and in, and try again.")
+            time.sleep(_PAUSE_SECONDS)
 
 
 def _agent(job: ScheduledJob) -> dict[str, object]:
@@ -45,9 +56,9 @@ def _agent(job: ScheduledJob) -> dict[str, object]:
         "RunAtLoad": job.name != "report",
     }
     if job.times:
-        agent["StartCalendarInterval"] = [{"Hour": time.hour, "Minute": time.minute} for time in job.times]
+        agent["StartCalendarInterval"] = [{"Hour": at.hour, "Minute": at.minute} for at in job.times]
     else:
         agent["KeepAlive"] = {"SuccessfulExit": False}
     if job.name == "night":  # any other type is throttled, and trials are timed
-        agent |= {"ProcessType": "Interactive", "ExitTimeOut": 60}
+        agent |= {"ProcessType": "Interactive", "ExitTimeOut": _EXIT_SECONDS}
     return agent

@@ -58,7 +58,8 @@ def _task(job: ScheduledJob) -> bytes:
         _add(triggers, {"CalendarTrigger": start | repeat | {"ScheduleByDay": {"DaysInterval": "1"}}})
     distribution = ["--distribution", name] if (name := os.environ.get("WSL_DISTRO_NAME")) else []
     variables = [f"{name}={value}" for name, value in job.environment.items()]
-    words = [*distribution, "--cd", str(job.folder), "--exec", "/usr/bin/env", *variables, *job.command]
+    logged = ["/bin/sh", "-c", 'exec "$@" >>"$0" 2>&1', str(job.log)]  # Task Scheduler keeps no output
+    words = [*distribution, "--cd", str(job.folder), "--exec", *logged, "/usr/bin/env", *variables, *job.command]
     _add(task, {"Principals": {"Principal": {"LogonType": "InteractiveToken"}}})
     _add(task, {"Settings": _SETTINGS | {"WakeToRun": str(job.name == "night").lower()}})
     _add(task, {"Actions": {"Exec": {"Command": "wsl.exe", "Arguments": subprocess.list2cmdline(words)}}})
