@@ -101,7 +101,7 @@ class ProblemConfig(_Table):
 
     name: str = Field(min_length=1, max_length=100)
     description: str = ""
-    score: str = Field(default="score", min_length=1, max_length=100)  # what it is called, such as "accuracy"
+    score: str = Field(default="", max_length=100)  # what it is called, such as "accuracy"
     direction: Direction
     time_limit: float = Field(gt=0, le=MAX_TIME_LIMIT)
     memory_mb: int = Field(default=2048, ge=64, le=1 << 24)

@@ -1,5 +1,6 @@
 """The one table behind every chart, report and export, whether it came from a study or from another tool's log."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from nightlab.evaluators.training.architecture import Architecture
 from nightlab.report.claims import UNVALIDATED, weaknesses
+from nightlab.study.settings import SCORE
 from nightlab.study.summary import Summary
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ Direction = Literal["min", "max"]
 Role = Literal["start", "champion", "leader", "front", "refuted", "rejected", "failed", "duplicate"]
 
 _MOST_MARKS = 400
+_SHARE = re.compile(r"(?i)(?<![a-z])(acc(uracy)?|f1|au(ro)?c|precision|recall|m?iou|r2|share|fraction)(?![a-z])")
 BETTER = {"min": "lower is better", "max": "higher is better"}
 
 
@@ -67,6 +70,7 @@ class Results:
     experiments: list[Experiment]
     noise_source: str  # what the noise band is, or why there is none
     notes: list[str] = field(default_factory=list)  # how the source was read, where that was not plain
+    own_name: str = ""  # what the problem calls its score; the tables' column is `metric`
     study: Summary | None = None  # None for a log
     hypothesis: "HypothesisEvidence | None" = None  # where the study is the search of a hypothesis study
     comparison: "ComparisonEvidence | None" = None  # where the study is of a control and a treatment
@@ -77,6 +81,28 @@ class Results:
     @property
     def sign(self) -> int:
         return 1 if self.direction == "max" else -1
+
+    @property
+    def score_name(self) -> str:
+        """For an axis."""
+        return self.own_name or self.metric
+
+    @cached_property
+    def height_bounds(self) -> tuple[float, float]:
+        """Between which every `height` must lie, as far as the scores and their name tell: 0 and 1 for an accuracy."""
+        scores = [score for e in self.experiments if (score := e.any_score) is not None]
+        low, high = 0.0 if scores and min(scores) >= 0 else -math.inf, math.inf
+        if _SHARE.search(self.score_name):
+            high = next((top for top in (1.0, 100.0) if max(scores, default=0) <= top), math.inf)
+        elif self.score_name == SCORE and self.sign > 0 and low == 0 and max(scores) <= 1:
+            high = 1.0
+        if not self.in_gains:
+            return low, high
+        if not self.start or not (start := self.start.score):
+            return -math.inf, math.inf
+        ends = sorted(self.sign * (end - start) / (abs(start) if self.relative else 1) for end in (low, high))
+        gains = [e.gain for e in self.leaders if e.gain is not None]  # means over instances, so they may lie beyond
+        return min([ends[0], *gains]), max([ends[1], *gains])
 
     @property
     def caveat(self) -> str:

@@ -6,7 +6,19 @@ from nightlab.decide.pairs import mean
 from nightlab.errors import InputError
 from nightlab.ledger import TrialRow
 from nightlab.phases import Phase
-from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, gain_axis, label, solution_chart, titled
+from nightlab.report.charts.chart import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    Axes,
+    Chart,
+    gain_axis,
+    gain_label,
+    label,
+    solution_chart,
+    titled,
+)
 from nightlab.report.experiments import Results
 from nightlab.report.pairs import InstancePairs, dev_pairs, measured_pairs
 from nightlab.report.sheets import Row, without_empty_columns
@@ -55,12 +67,12 @@ def instance_gaps(study: Study, results: Results) -> Chart | None:
                 xs, ys = zip(*points, strict=True)
                 axes.scatter(xs, ys, 28, shade, marker=marker, label=name, zorder=3)
         named = range(0, len(gaps), 1 + len(gaps) // _MOST_NAMED)
-        axes.set_yticks(named, [f"{label(gaps[n].instance, 36)} ({gaps[n].split})" for n in named], fontsize=8)
+        axes.set_yticks(named, [_name_of(gaps[n]) for n in named], fontsize=8)
         if (dev := sum(gap.split == "dev" for gap in gaps)) < len(gaps):
             axes.axhline(dev - 0.5, color=GREY, linewidth=0.6, linestyle="--")
-        axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--", label=label(summary.reference_kind or ""))
         gain_axis(axes.xaxis, referenced or (results.relative and standing.relative))  # a gap is a share too
-        axes.set(ylim=(len(gaps) - 0.4, -0.6), xlabel=label(measure) if referenced else "gain over the start program")
+        axes.set(ylim=(len(gaps) - 0.4, -0.6), xlabel=label(measure) if referenced else gain_label(results))
         axes.grid(axis="x", linewidth=0.4, alpha=0.5)
 
     caption = "Means over seeds, of the trials that did not fail."
@@ -72,6 +84,11 @@ def instance_gaps(study: Study, results: Results) -> Chart | None:
     rows: list[Row] = [{name.replace("best", role): cell for name, cell in vars(gap).items()} for gap in gaps]
     title, size = titled(results, "each instance"), (9, 2 + 0.2 * min(len(gaps), _MOST_NAMED))
     return Chart("instance_gaps", title, draw, caption, without_empty_columns(rows), size)
+
+
+def _name_of(gap: _Gap) -> str:
+    name = label(gap.instance, 36)
+    return name if name.startswith(gap.split) else f"{name} ({gap.split})"
 
 
 def _gaps(study: Study, split: str, pairs: list[InstancePairs]) -> list[_Gap]:

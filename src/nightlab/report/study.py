@@ -102,6 +102,7 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
     return Results(
         name=name,
         metric=metric,
+        own_name=study.frozen.score_name or study.settings.metric or "",
         direction=direction,
         experiments=table,
         noise_source=_HUNT if summary.hunt else _NOISE if any(e.noise for e in table) else _NO_NOISE,

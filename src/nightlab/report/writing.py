@@ -38,6 +38,7 @@ _HEADINGS = {
     "architecture_summary": "Architectures",
     "parameters_vs_error": "Size",
     "learning_curves": "Learning curves",
+    "validation_curves": "Validation curves",
     "lineage": "Lineage",
     "instance_gaps": "Instances",
     "best_solution": "Best solution",
@@ -51,7 +52,7 @@ def write_report(source: ReportSource, add: Add) -> Results:
     """Gives the table, with a note of whatever had to be left out."""
     results, study = source.results, source.study
     if study and results.comparison:
-        return _write_comparison(results, effect_chart(study, results.comparison), add)
+        return _write_comparison(results, effect_chart(study, results, results.comparison), add)
     gaps = solvers.instance_gaps(study, results) if study else None
     body = [block for chart in filter(None, [*charts_of(results), gaps]) for block in _chart(chart, results, add)]
     if study and not results.families and not results.hypothesis:

@@ -63,6 +63,7 @@ class Frozen(FrozenInputs, frozen=True):
 
     files: str | None = None  # blob: the `KeptFiles`; None if the study is from before those were kept
     changes: list[InputChange] = []  # oldest first
+    score_name: str = ""  # what the problem calls its score, if anything
 
     @property
     def first_inputs(self) -> dict[str, str]:
@@ -101,6 +102,7 @@ def describe(problem: Problem, probe: list[str], sandbox: SandboxKind) -> Frozen
         self_reported=problem.evaluator.self_reported,
         objectives={SCORE: config.direction} | others,
         min_gain=config.min_gain,
+        score_name=config.score or ("seconds" if config.objective == "time" else ""),
         dev={instance.name: instance.digest for instance in dev},
         confirm={instance.name: instance.digest for instance in confirm},
         references={digest: found.value for digest, found in references.items() if found},

@@ -191,7 +191,7 @@ class Races:
             totals = self._totals(row.id, study.dev_gain(race.rival) + believed) | {"step": step}
         reason = f"{reason}; {note}" if note else reason
         with study.ledger.transaction():
-            totals |= {"led": status == "leader", "close": race.close and status == "rejected" and not control}
+            totals |= {"led": leads, "close": race.close and status == "rejected" and not control}
             row = study.revise(row, status=status, reason=reason, failure=failure, **totals)
             study.save(replace(study.state, standing=study.standing.after_race(row.id, leads=leads), front=front))
             self._log.add(race, leads=leads)

@@ -12,6 +12,7 @@ from nightlab.report.claims import tick_text
 from nightlab.report.experiments import BETTER, Results
 from nightlab.report.sheets import Row
 from nightlab.report.wording import one_line
+from nightlab.study.settings import SCORE
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -97,7 +98,13 @@ def gain_axis(axis: "Axis", relative: bool) -> None:
 
 def score_label(results: Results) -> str:
     """The name of an axis of scores."""
-    return f"{label(results.metric, 30)}{', dev mean' if results.study else ''} ({BETTER[results.direction]})"
+    return f"{label(results.score_name, 30)}{', dev mean' if results.study else ''} ({BETTER[results.direction]})"
+
+
+def gain_label(results: Results, over: str = "the start program") -> str:
+    """The name of an axis of gains."""
+    name = "" if results.score_name == SCORE else f" in {label(results.score_name, 20)}"
+    return f"gain{name} over {over}"
 
 
 def titled(results: Results, subject: str) -> str:

@@ -2,13 +2,15 @@
 
 from nightlab.decide.pairs import mean
 from nightlab.kinds.comparison.evidence import ComparisonEvidence
-from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, gain_axis
+from nightlab.report.charts.axes import name_level
+from nightlab.report.charts.chart import BLUE, GREEN, GREY, Axes, Chart, gain_axis, gain_label
+from nightlab.report.experiments import Results
 from nightlab.report.pairs import by_instance
 from nightlab.report.sheets import Row
 from nightlab.study.study import Study
 
 
-def effect_chart(study: Study, evidence: ComparisonEvidence) -> Chart | None:
+def effect_chart(study: Study, results: Results, evidence: ComparisonEvidence) -> Chart | None:
     """None until there is an interval."""
     terms, interval = evidence.terms, evidence.interval
     if not terms or not interval:
@@ -26,13 +28,13 @@ def effect_chart(study: Study, evidence: ComparisonEvidence) -> Chart | None:
         rows.append({"instance": control.instance, "seed": str(control.seed), **scores})
 
     def draw(axes: Axes) -> None:
-        axes.scatter(range(1, len(gains) + 1), gains, s=14, color=GREY, label="one pair")
+        axes.scatter(range(1, len(gains) + 1), gains, s=14, color=GREY, alpha=0.6, linewidths=0, label="one pair")
         axes.axhspan(*interval, color=BLUE, alpha=0.15, linewidth=0)
         axes.axhline(evidence.gain or 0.0, color=BLUE, label="the mean, with its 95% interval")
-        axes.axhline(terms.smallest_effect, color=GREEN, linestyle="--", label="the smallest effect that matters")
-        axes.axhline(0, color=INK, linewidth=0.8)
+        axes.axhline(terms.smallest_effect, color=GREEN, linestyle=":", label="the smallest effect that matters")
+        name_level(axes, 0, "the control")
         gain_axis(axes.yaxis, terms.relative)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        axes.set(xlabel="pair", ylabel="the treatment's gain over the control")
+        axes.set(xlabel="pair", ylabel=gain_label(results, "the control"))
 
     return Chart("pairs", f"{study.name}: {evidence.verdict}", draw, rows=rows)

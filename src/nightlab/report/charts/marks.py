@@ -26,12 +26,15 @@ _MARKS = {
     "start": _Mark("start program", "baseline", "s", INK, 30),
     "noise": _Mark("leader, within the noise", "kept, within the noise", "o", BLUE, 28, hollow=True),
     "leader": _Mark("leader on dev", "kept", "o", BLUE, 28),
+    "earlier": _Mark("earlier champion", "", "*", GREEN, 110, hollow=True),
     "champion": _Mark("champion, on dev", "", "*", GREEN, 170),
 }
 
 
 def scatter(axes: Axes, results: Results, spots: Iterable[Spot]) -> list[Spot]:
     """Mark the spots, and name the axis that counts experiments. Gives them with the topmost last."""
+    last = results.champion.number if results.champion else None
+    spots = [s._replace(kind="earlier") if s.kind == "champion" and s.number != last else s for s in spots]
     ordered = sorted(spots, key=lambda spot: [*_MARKS].index(spot.kind))
     for kind, mark in _MARKS.items():
         if places := [(spot.x, spot.y) for spot in ordered if spot.kind == kind]:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Literal
 
-from nightlab.report.charts.axes import Point, fractions, log_scale, spans_decades
+from nightlab.problem.evaluator import VALIDATION
+from nightlab.report.charts.axes import log_scale, number_points, spans_decades
 from nightlab.report.charts.chart import BLUE, GREEN, GREY, INK, Axes, Chart, label, score_label, titled
-from nightlab.report.experiments import Experiment, Results
+from nightlab.report.experiments import BETTER, Experiment, Results
 from nightlab.report.sheets import Row, cells, without_empty_columns
 from nightlab.report.wording import amount
 
 _COLOURS = (BLUE, "#e07b00", "#8e44ad", "#00969e", "#a0522d", "#d6479b", "#7a8b00")
-_MARKERS = "os^DvP<"
+_MARKERS = "o^DvP<>"
 _MOST_FAMILIES, _MOST_CURVES = 20, 6
 _EARLY = " A hollow mark is a candidate that was dropped after a few trials."
 
@@ -44,9 +45,11 @@ def architecture_summary(results: Results) -> Chart | None:
         for place, (name, best) in enumerate(shown.items()):
             _dots(axes, [(e, e.any_score or 0.0, place) for e in results.families[name]], place)
             size = f", {amount(best.parameters)} parameters" if best.parameters else ""
-            axes.plot(best.any_score or 0.0, place, "|", color=INK, markersize=20, label=None if place else "best")
+            axes.plot(best.any_score or 0.0, place, "|", color=INK, markersize=20)
             text = f"best {best.any_score:.6g}{size}"
             axes.annotate(text, (1.01, place), xycoords=("axes fraction", "data"), va="center", fontsize=8.5)
+            if results.start and results.start.family == name and results.start.any_score is not None:
+                _square(axes, results, results.start.any_score, place)
             if results.champion and results.champion.family == name:
                 _star(axes, results.champion.any_score or 0.0, place)
         axes.set_yticks(range(len(shown)), [f"{label(name, 24)} ({len(results.families[name])})" for name in shown])
@@ -86,6 +89,8 @@ def parameters_vs_error(results: Results) -> Chart | None:
         xs, ys = [e.parameters or 0 for e in frontier], [e.any_score or 0.0 for e in frontier]
         widest = max(e.parameters or 0 for e in sized)
         axes.step([*xs, widest], [*ys, ys[-1]], where="post", color=INK, linewidth=0.8, label="best up to this size")
+        if (start := results.start) and start.parameters and start.any_score is not None:
+            _square(axes, results, start.parameters, start.any_score)
         if (champion := results.champion) and champion.parameters:
             _star(axes, champion.parameters, champion.any_score or 0.0)
         axes.margins(x=0.08)
@@ -93,47 +98,67 @@ def parameters_vs_error(results: Results) -> Chart | None:
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if widest < 1000 * xs[0] else (1,)))
             axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.xaxis.set_major_formatter(lambda x, _: amount(x) if widest > 1.1 * xs[0] else f"{x:,.0f}")
         axes.set(xlabel="parameters", ylabel=score_label(results))
         _scale(axes, "y", results, sized)
-        _number(axes, {e.number: (x, y) for e, x, y in zip(frontier, xs, ys, strict=True)})
+        number_points(axes, {e.number: (e.parameters or 0, e.any_score or 0.0) for e in reversed(frontier)})
 
     source = "counted from each graph" if any(e.architecture for e in sized) else "as each run reported them"
     caption = f"Parameters are {source}.{_early_note(results)}"
-    title = titled(results, f"parameters against {results.metric}")
+    title = titled(results, f"parameters against {results.score_name}")
     return Chart("parameters_vs_error", title, draw, caption, without_empty_columns(rows))
 
 
 def learning_curves(results: Results) -> Chart | None:
     """The training loss of the experiments that matter most."""
-    wanted = [results.start, results.champion, results.best, *results.family_bests.values()]
+    caption = "One dev trial of each. A script reports its own loss, so a curve is a diagnostic and no evidence."
+    names = "seconds of training", "training loss, self-reported"
+    return _curves(results, "learning_curves", ("seconds", "loss"), names, caption)
+
+
+def validation_curves(results: Results) -> Chart | None:
+    """Their scores on the way, where those were measured."""
+    caption = "One dev trial of each. Networks that the script handed over while it trained were scored outside it."
+    names = "share of the time limit", f"{label(results.score_name, 30)} ({BETTER[results.direction]})"
+    return _curves(results, "validation_curves", (f"{VALIDATION}share", f"{VALIDATION}score"), names, caption)
+
+
+def _curves(results: Results, name: str, series: tuple[str, str], names: tuple[str, str], caption: str) -> Chart | None:
+    wanted, (x, y) = [results.start, results.champion, results.best, *results.family_bests.values()], series
     curves = {
         e.number: points
-        for e in (*wanted, *reversed(results.leaders))
+        for e in (*wanted, *results.leaders[:: -1 - len(results.leaders) // _MOST_CURVES])
         if e and e.curve
-        if (points := [p for p in zip(e.curve.get("seconds", []), e.curve.get("loss", []), strict=False) if _real(p)])
+        if (points := [p for p in zip(e.curve.get(x, []), e.curve.get(y, []), strict=False) if _real(p)])
     }
     if not (curves := dict(sorted([*curves.items()][:_MOST_CURVES]))):
         return None
     rows: list[Row] = [
-        {"number": number, "commit": results.experiments[number].commit, "seconds": seconds, "loss": loss}
+        {"number": number, "commit": results.experiments[number].commit, x: point[0], y: point[1]}
         for number, points in curves.items()
-        for seconds, loss in points
+        for point in points
     ]
 
     def draw(axes: Axes) -> None:
-        for (number, points), colour in zip(curves.items(), _COLOURS, strict=False):
+        colours = iter(_COLOURS)
+        for number, points in curves.items():
             e = results.experiments[number]
-            name = ", ".join(filter(None, [f"#{number} {e.status}", e.family]))
+            colour = INK if e is results.start else GREEN if e is results.champion else next(colours)
             marker = "." if len(points) < 20 else ""
-            axes.plot(*zip(*points, strict=True), marker=marker, color=colour, label=name, linewidth=1.2)
-        losses = [loss for points in curves.values() for _, loss in points]
-        if spans_decades(losses):
-            log_scale(axes, "y", losses)
-        axes.set(xlabel="seconds of training", ylabel="training loss, self-reported")
+            axes.plot(*zip(*points, strict=True), marker=marker, color=colour, label=_curve_name(e), linewidth=1.2)
+        values = [value for points in curves.values() for _, value in points]
+        if spans_decades(values):
+            log_scale(axes, "y", values)
+        axes.set(xlabel=names[0], ylabel=names[1], xlim=(0, None))
+        axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
-    caption = "One dev trial of each. A script reports its own loss, so a curve is a diagnostic and no evidence."
-    return Chart("learning_curves", titled(results, "learning curves"), draw, caption, rows)
+    return Chart(name, titled(results, name.replace("_", " ")), draw, caption, rows)
+
+
+def _curve_name(e: Experiment) -> str:
+    return label(f"#{e.number} {e.status}" + (f": {e.description}" if e.number and e.description else ""), 32)
 
 
 def _real(point: tuple[float, float]) -> bool:
@@ -153,19 +178,14 @@ def _dots(axes: Axes, points: Sequence[tuple[Experiment, float, float]], family:
         axes.scatter(xs, ys, 30, faces, marker=marker, edgecolors=colour, alpha=0.85, label=label(name, 24), zorder=3)
 
 
-def _number(axes: Axes, points: dict[int, Point]) -> None:
-    """The last first, and each further one that has room."""
-    taken: list[Point] = []
-    for number, (x, y) in reversed([*zip(points, fractions(axes, [*points.values()]), strict=True)]):
-        if all(abs(x - a) > 0.05 or abs(y - b) > 0.04 for a, b in taken):
-            axes.text(x - 0.013, y, f"#{number}", transform=axes.transAxes, fontsize=8, ha="right", va="center")
-            taken.append((x, y))
-
-
 def _scale(axes: Axes, axis: Literal["x", "y"], results: Results, some: list[Experiment]) -> None:
     if results.direction == "min" and spans_decades(errors := [e.any_score or 0.0 for e in some]):
         log_scale(axes, axis, errors)
     axes.grid(axis=axis, linewidth=0.4, alpha=0.5)
+
+
+def _square(axes: Axes, results: Results, x: float, y: float) -> None:
+    axes.scatter([x], [y], 44, INK, marker="s", label="start program" if results.study else "baseline", zorder=4)
 
 
 def _star(axes: Axes, x: float, y: float) -> None:

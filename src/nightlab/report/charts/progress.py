@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from nightlab.report.charts.axes import fractions, log_scale, spans_decades
+from nightlab.report.charts.axes import fractions, log_scale, name_level, spans_decades
 from nightlab.report.charts.chart import (
     BLUE,
     GREEN,
@@ -13,6 +13,7 @@ from nightlab.report.charts.chart import (
     Chart,
     Spot,
     gain_axis,
+    gain_label,
     label,
     score_label,
     titled,
@@ -30,7 +31,7 @@ def progress(results: Results) -> Chart:
     """Every table has this chart. Its title says what was confirmed."""
     subject = "progress"
     if results.hypothesis:
-        subject = f"the search; {results.hypothesis.verdict or 'no verdict'}"
+        subject = f"the search; {(results.hypothesis.verdict or 'no verdict').lower().replace('_', ' ')}"
     elif results.study:
         subject = "a hunt" if results.study.hunt else "nothing confirmed"
         if champion := results.study.champion:
@@ -71,8 +72,6 @@ def _draw(axes: Axes, results: Results) -> list[Spot]:
             kind = "noise" if e.role == "leader" and e.number in results.within_noise else e.role
             spots.append(Spot(kind, e.number, heights[e.number], e.number))
     spots = scatter(axes, results, spots)
-    if heights and any(spot.kind in ("failed", "outside") for spot in spots):
-        axes.axhline((limit + edge) / 2, color=GREY, linewidth=0.8, linestyle=":")  # beyond it, height means nothing
     name, ringed = ("finalist", results.finalist) if results.study else ("best", results.best)
     if ringed and ringed.number in heights:
         axes.scatter([ringed.number], [heights[ringed.number]], 130, "none", edgecolors=GREEN, label=name, zorder=4)
@@ -82,9 +81,14 @@ def _draw(axes: Axes, results: Results) -> list[Spot]:
         xs, ys = [*(e.number for e in leaders), last], [heights[e.number] for e in (*leaders, leaders[-1])]
         axes.step(xs, ys, where="post", color=BLUE, linewidth=1)
         if any(widths := [e.noise or 0.0 for e in (*leaders, leaders[-1])]):
-            low, high = ([y + side * width for y, width in zip(ys, widths, strict=True)] for side in (-1, 1))
+            least, most = results.height_bounds
+            low = [max(y - width, least) for y, width in zip(ys, widths, strict=True)]
+            high = [min(y + width, most) for y, width in zip(ys, widths, strict=True)]
             name = "seed noise, 95%" if results.study else "what a change of seed gave"
             axes.fill_between(xs, low, high, step="post", color=BLUE, alpha=0.14, linewidth=0, label=name)
+    if (start := results.start) and start.number in heights:
+        value = "" if results.in_gains else f", {heights[start.number]:.5g}"
+        name_level(axes, heights[start.number], f"the {'start' if results.study else 'baseline'}'s score{value}")
     if results.in_gains:
         gain_axis(axes.yaxis, results.relative)
         if results.study and (champion := results.study.champion) and champion.claim.measured_pairs:
@@ -93,10 +97,21 @@ def _draw(axes: Axes, results: Results) -> list[Spot]:
             axes.errorbar([last * 1.04], [champion.gain], errors, fmt="s", color=GREEN, capsize=4, label=name)
     elif not heights:
         axes.set_yticks([])
-    axes.set_ylabel("gain over the start program, on dev" if results.in_gains else score_label(results))
+    axes.set_ylabel(f"{gain_label(results, 'the start')}, on dev" if results.in_gains else score_label(results))
+    if heights and any(spot.kind in ("failed", "outside") for spot in spots):
+        _set_apart(axes, (limit + edge) / 2, sign)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
     _name_steps(axes, results, {e.number: heights[e.number] for e in results.marked if e.number in heights}, sign)
     return spots
+
+
+def _set_apart(axes: Axes, height: float, sign: int) -> None:
+    """Beyond this line a mark's height means nothing, so there is no tick."""
+    axes.axhline(height, color=GREY, linewidth=0.8, linestyle=":")
+    axes.autoscale_view()
+    low, high = axes.get_ylim()
+    ticks = [tick for tick in axes.get_yticks() if low <= tick <= high and sign * tick > sign * height]
+    axes.set_yticks(ticks)
 
 
 def _worst_shown(results: Results, heights: dict[int, float], sign: int) -> tuple[float, float]:
