@@ -1,5 +1,6 @@
 """What a release claims, and the limits of that, in words."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -88,6 +89,9 @@ def limits(evidence: Evidence) -> Iterator[str]:
             "The solutions here were scored again afterwards, with the same results."
         )
     machine = ", ".join(f"{name} {value}".removeprefix("the processor ") for name, value in frozen.environment.items())
+    if evidence.repository:  # its commands use none of nightlab's libraries
+        used = re.compile(r"the processor|the image|your \S+")
+        machine = ", ".join(value for name, value in frozen.environment.items() if used.fullmatch(name))
     yield f"A trial had {evidence.time_limit:g} s, on {machine}. Other limits and machines may give other results."
     if evidence.repository:
         yield from evidence.repository.limits()

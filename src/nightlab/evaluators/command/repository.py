@@ -111,7 +111,8 @@ class RepositoryProblem(CommandProblem):
 
     @property
     def further_versions(self) -> Mapping[str, str]:
-        return self.workspace.versions
+        packages = self.workspace.packages
+        return self.workspace.versions | ({"your Python environment": sha256(repr(packages))} if packages else {})
 
     def program_in(self, folder: Path) -> Program:
         program = read_working_copy(self.start, folder)

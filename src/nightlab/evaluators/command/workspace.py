@@ -257,9 +257,7 @@ class Workspace:
     @cached_property
     def _inventory(self) -> tuple[tuple[str, str], ...]:
         """What a candidate may rely on, and so a node must have."""
-        python, found = self.spec.toolchain.python, dict(self.versions)
-        if python and not in_container(self.spec.sandbox) and os.path.exists(python):
-            found |= packages_of(Path(python))
+        found = self.versions | self.packages
         data = DataFiles({str(path): path for path in self.spec.data}).digests
         return tuple((found | {path: f"SHA-256 {digest[:16]}" for path, digest in data.items()}).items())
 
@@ -280,6 +278,13 @@ class Workspace:
     def versions(self) -> dict[str, str]:
         """Of the tools that the commands name."""
         return {f"your {tool.name}": version_of(tool) for tool in self.spec.toolchain.tools if tool.exists()}
+
+    @cached_property
+    def packages(self) -> dict[str, str]:
+        """Those of the user's Python, with their versions. An image's never change."""
+        python = self.spec.toolchain.python
+        is_here = python and not in_container(self.spec.sandbox) and os.path.exists(python)
+        return dict(sorted(packages_of(Path(str(python))).items())) if is_here else {}
 
     @cached_property
     def _setting(self) -> str:
