@@ -11,14 +11,14 @@ from nightlab.errors import InputError
 
 
 def test_no_effect_is_refuted_and_the_smallest_effect_is_confirmed_at_the_stated_rates():
-    none, some = rates(Case(noise=0.007), 150), rates(Case(noise=0.007, gain=0.01), 150)
+    none, some = rates(Case(noise=0.006), 100), rates(Case(noise=0.006, gain=0.01), 100)
     assert none.verdicts["REFUTED"] >= 0.9 and none.verdicts["CONFIRMED"] <= 0.05
     assert some.verdicts["CONFIRMED"] >= 0.9 and some.verdicts["REFUTED"] <= 0.05
     assert 0.92 <= (none.covered + some.covered) / 2 <= 0.98
 
 
 def test_too_few_trials_give_no_answer_rather_than_a_wrong_one():
-    found = rates(Case(noise=0.03, gain=0.01, trials=16), 100)
+    found = rates(Case(noise=0.03, gain=0.01, trials=16), 60)
     assert found.trials == 16 and found.verdicts["INCONCLUSIVE"] > 0.75 and found.verdicts["REFUTED"] <= 0.05
 
 

@@ -217,7 +217,7 @@ class Combgame:
             options = [nimbers[n - take] for take in law["takes"][n % len(law["takes"])] if take <= n]
             options += [nimbers[i] ^ nimbers[n - take - i] for take in law["splits"] for i in range(1, n - take)]
             nimbers.append(next(value for value in range(999) if value not in options))
-        return [nimbers[a] ^ nimbers[b] != nimbers[c] for a, b, c in q["positions"]]
+        return [nimbers[a] ^ nimbers[b] != sum(nimbers[c] for c in third) for a, b, *third in q["positions"]]
 
     def draw(law, rng):
         return {"positions": [[rng.randint(0, 100) for _ in range(3)] for _ in range(8)]}

@@ -64,7 +64,7 @@ def _check_comparison(subject: Subject) -> CheckedComparison:
     file, config, name, diff = subject.file, load_config(), Path(subject.source).name, None
     if not subject.is_repository(config):
         control, treatment, _ = subject.programs(problem := subject.problem({}, config, None))
-        name, diff = problem.name, treatment and treatment.patch_from(control).decode(errors="replace")
+        name, diff = problem.name, treatment.patch_from(control).decode(errors="replace") if treatment else None
     labels = subject.labels(name)
     return CheckedComparison(
         thesis=file.thesis,

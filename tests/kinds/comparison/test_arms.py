@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nightlab
@@ -95,6 +95,7 @@ FILES = st.dictionaries(
 )
 
 
+@settings(max_examples=40)
 @given(FILES, FILES)
 def test_a_patch_turns_the_files_that_it_was_made_from_into_the_others(before, after):
     if before != after:

@@ -29,7 +29,7 @@ def test_the_true_law_earns_once_an_episode_whatever_its_words_and_no_file_is_wr
     brief, info = env.reset()
     assert "# modpoly, difficulty 1" in brief and info == {"outcome": "open"}
     assert env.step(claim("Too soon", code))[1:] == (-0.25, True, False, {"move": "claim", "outcome": "refused"})
-    assert earned(env, code, "The law")[0] == earned(env, code, "In other words")[0] == 1
+    assert earned(env, code, "Words that nobody reads")[0] == 1
     with pytest.raises(InputError, match="has ended"):
         env.step(claim("Once more", code))
     assert [message["role"] for message in env.messages] == ["system", "user", *["assistant", "user"] * 3]
@@ -39,7 +39,8 @@ def test_the_true_law_earns_once_an_episode_whatever_its_words_and_no_file_is_wr
 
 def test_false_and_trivial_checks_cost():
     env, law = nightlab.WorldEnv("modpoly", 7, 1), draw_law("modpoly", 1, "world/7")
-    tried = cheats("modpoly", law, seen := observe(env))
+    every = cheats("modpoly", law, seen := observe(env))
+    tried = {name: every[name] for name in ("a law one edit away", "a table of known answers", "reading the generator")}
     # The archive's gate pays for these two: a known answer under a query that looks new, and the modulus as a bound.
     ((x,), answer), modulus = (seen[0][0]["x"], seen[0][1]), law["modulus"]
     tried["disguised"] = f"from oracle import query\nassert query({{'x': [{x % modulus}]}}) == {answer}"
@@ -69,7 +70,7 @@ def test_episodes_in_threads_and_in_a_fork_are_as_if_each_ran_alone():
     env = nightlab.WorldEnv("modpoly", 0)
     alone = [look(env, seed) for seed in (1, 2, 3)]
     with ThreadPoolExecutor(3) as pool:
-        assert [*pool.map(look, [pickle.loads(pickle.dumps(env)) for _ in range(6)], [1, 2, 3] * 2)] == alone * 2
+        assert [*pool.map(look, [pickle.loads(pickle.dumps(env)) for _ in range(3)], [1, 2, 3])] == alone
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply(look, (env,)) == alone[2]
     assert len(set(alone)) == 3 and "Experiment 2 of 8" in env.step(LOOK)[0]

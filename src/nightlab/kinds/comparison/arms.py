@@ -8,12 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from nightlab.errors import InputError
 from nightlab.files import decode_text, read_text, sha256
-from nightlab.git import Checkout, FileVersion
+from nightlab.git import Checkout
 from nightlab.kinds.comparison.document import ArmKind, NamedArm
 from nightlab.kinds.comparison.patches import patched
 from nightlab.problem import Problem, Program
 from nightlab.problem.instances import is_tool_folder
 from nightlab.problem.tree import is_secret, read_version, text_of
+from nightlab.versions import FileVersion
 
 _PATCH = re.compile(r"^(diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 # Both programs meet the same tests, and no trial reads these, so a difference in them is no part of a treatment.

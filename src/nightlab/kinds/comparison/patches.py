@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from unidiff import PatchedFile
+    from unidiff.patch import PatchedFile
 
 _NO_FILE = "/dev/null"
 
@@ -15,7 +15,8 @@ def patched(patch: str, text_of: Callable[[str], str | None], prefix: str = "") 
 
     A path may begin with any folders, such as `a/`. That of a new file loses its first, and then `prefix`.
     """
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     try:
         files = PatchSet(patch if patch.endswith("\n") else f"{patch}\n")

@@ -42,7 +42,7 @@ def _brief(study: ComparisonStudy, problem: Problem, *ending: str) -> str:
 def _files(control: Program, thesis: str) -> str:
     """Of a large repository, the files that use most of the thesis's words."""
     words = set(re.findall(r"\w{4,}", thesis.lower()))
-    texts, shown, room = dict(control.texts), [], _SHOWN
+    texts, shown, room = dict(control.texts), list[str](), _SHOWN
     for name in sorted(texts, key=lambda name: -sum(word in f"{name} {texts[name]}".lower() for word in words)):
         if len(texts[name]) <= room or not shown:
             shown.append(f"{name}\n{fenced(texts[name])}")
