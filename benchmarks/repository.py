@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import nightlab
 from nightlab.execute import Trial, TrialRunner
@@ -26,9 +27,9 @@ def large_tree(folder: Path, files: int, megabytes: int, sandbox: str) -> None:
         path.write_bytes(draw.randbytes(megabytes * 10**6 // files))
     (root / "bench.sh").write_text(". ./lib.sh\n")
     (root / "lib.sh").write_text("echo cost=2\n")
-    options = {"bench": "sh bench.sh", "metric": "cost", "direction": "min", "sandbox": sandbox}
+    options: dict[str, Any] = {"bench": "sh bench.sh", "metric": "cost", "direction": "min", "sandbox": sandbox}
     began = time.monotonic()
-    summary = nightlab.run(root, model="agent", study="s", lab=lab, **options)  # type: ignore[arg-type]
+    summary = nightlab.run(root, model="agent", study="s", lab=lab, **options)
     ready, before = time.monotonic() - began, size(lab)
     nightlab.tell("s", {"lib.sh": "echo cost=1\n"}, "Cheaper", lab=lab)
     problem, seconds = open_problem(summary.problem_source), []
@@ -53,12 +54,9 @@ def one_second(folder: Path, sandbox: str) -> None:
     (root / "sums.py").write_text(SLOW)
     (root / "bench.py").write_text("import sys, sums\nprint(sums.total(int(sys.argv[1])))\n")
     (root / "test_sums.py").write_text("import sums\nassert sums.total(4) == 6\nprint('passed')\n")
-    bench, held_out, test = (
-        f"python3 {script}" for script in (f"bench.py {count}", f"bench.py {count + 1}", "test_sums.py")
-    )
-    summary = nightlab.run(
-        root, model="agent", study="s", lab=lab, sandbox=sandbox, bench=bench, confirm_bench=held_out, test=test
-    )
+    commands = {"bench": f"python3 bench.py {count}", "confirm_bench": f"python3 bench.py {count + 1}"}
+    options: dict[str, Any] = commands | {"test": "python3 test_sums.py", "sandbox": sandbox}
+    summary = nightlab.run(root, model="agent", study="s", lab=lab, **options)
     began = time.monotonic()
     status = nightlab.tell("s", {"sums.py": FAST}, "A closed form", lab=lab).status
     print(f"A benchmark of {summary.start.score:.2f} s: {status}, {time.monotonic() - began:.0f} s after `tell`")
@@ -68,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--megabytes", type=int, default=500)
-    parser.add_argument("--sandbox", default="native")
+    parser.add_argument("--sandbox", default="auto")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NIGHTLAB_CACHE"] = f"{folder}/cache"

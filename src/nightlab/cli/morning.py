@@ -201,5 +201,6 @@ def _results(sealed: str | None, records: list["RecordClaim"]) -> Iterator[tuple
 
 
 def _listing(files: Iterable[str]) -> str:
-    tops = Counter("".join(name.partition("/")[:2]) for name in files)
+    """A repository's own files are named one by one, since the user must know which of them go out."""
+    tops = Counter(name if name.startswith("uncommitted/") else "".join(name.partition("/")[:2]) for name in files)
     return ", ".join(f"{top} ({count})" if top.endswith("/") else top for top, count in tops.items())
