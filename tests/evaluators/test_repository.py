@@ -309,8 +309,8 @@ def test_data_is_read_only_and_dev_does_not_see_the_confirm_workloads():
 
 
 def test_a_sandbox_that_cannot_mount_unpacks_the_built_tree_for_each_run():
-    problem = run_without_mounts("none", "outside")
-    assert "unseen" not in problem.evaluator.shell(problem.start, "ls", 5).solution["stdout"]
+    problem = run_without_mounts("landlock", "outside")
+    assert "unseen" not in problem.evaluator.shell(problem.start, f"ls . {Path.cwd()}/*", 5).solution["stdout"]
 
 
 def test_the_candidate_wins_over_an_installed_copy(monkeypatch):

@@ -47,14 +47,15 @@ def run_without_mounts(kind, outside, root="repo"):
     """A study in a sandbox that unpacks the tree, with a build, and data inside and outside the repository."""
     data = write(outside, {"seen": "1", "held": "20"})
     files = {
-        "build/make": f"#!/bin/sh\npython3 -Sc 'import os; os.remove(\"gone\")'\ncp lib.sh built.sh; cp {data}/seen n",
+        "build/make": "#!/bin/sh\npython3 -Sc 'import os; os.remove(\"gone\")'\n"
+        f"cp lib.sh built.sh; cp {data}/seen n; echo $PWD > where",
         "lib.sh": "COST=5\n",
         "gone": "",
         "unseen": "300",
         "ignored/m": "0",
         ".gitignore": "ignored\n",
         "bench.sh": ". ./built.sh; read N < n; read M < ignored/m; read H < $1; read S < $2; test ! -e gone || exit 1\n"
-        'test ! -e left || exit 1; : > left; echo "$PWD cost=$((COST + N + M + H + S))"',
+        'read W < where; test $W = $PWD -a ! -e left || exit 1; : > left; echo "$PWD cost=$((COST + N + M + H + S))"',
     }
     root = write(root, files)
     (root / "build/make").chmod(0o755)

@@ -154,8 +154,6 @@ class Workspace:
         hidden = [] if held_out else self.spec.editable.held
         # A Makefile may not know what depends on a header, or on a file that is gone.
         afresh = build and any(name.endswith(C_HEADERS) or not program.version(name) for name in program.files)
-        if not has_mounts(self.spec.sandbox) and not in_container(self.spec.sandbox):
-            afresh = afresh or "cmake" in build or "meson" in build  # they refuse a folder that has moved
         layers = [] if has_mounts(self.spec.sandbox) else [self._whole_tree(held_out)]
         for number, each in enumerate([program] if afresh else dict.fromkeys([self.start, program])):
             layer = self._layer(each, build, layers, None if number else hidden, held_out)

@@ -1,6 +1,8 @@
 """A repository in a sandbox that cannot mount one. Its layers come down the line, and a build's goes back up it.
 
-A layer is a tar archive, in which a named pipe stands for a file that is gone.
+A layer is a tar archive, in which a named pipe stands for a file that is gone. Builds write their own path into
+what they make, and the next copy may lie elsewhere. So all copies' paths have one length, a layer begins with a device
+that is named as its path was, and unpacking puts the new path in place of that, also in binary files.
 """
 
 import contextlib
@@ -14,6 +16,7 @@ from typing import Any
 from .line import MAX_QUESTION
 
 _BUFFER = MAX_QUESTION // 2
+_LENGTH = 72  # of a copy's path
 
 
 class _Line(io.RawIOBase):
@@ -34,24 +37,44 @@ class _Line(io.RawIOBase):
         return len(content)
 
 
-class UnpackedTree:
-    """A copy for one trial. Each file has its whole path under `top`, so that `../` leads where it did."""
+def _replace_in(path: str, old: bytes, new: bytes) -> None:
+    """It keeps its date, so that no build takes it to have changed."""
+    with open(path, "rb") as file:
+        content, before = file.read(), os.stat(path)
+    if old in content:
+        os.chmod(path, 0o600)
+        with open(path, "wb") as file:
+            file.write(content.replace(old, new))
+        os.chmod(path, before.st_mode)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
-    def __init__(self, top: str, plan: dict[str, Any]) -> None:
+
+class UnpackedTree:
+    """A copy for one trial. Each file has its whole path under that of the copy, so that `../` leads where it did."""
+
+    def __init__(self, scratch: str, plan: dict[str, Any]) -> None:
         import tarfile
 
-        self._top, self._moved = top, "|".join(map(re.escape, plan["moved"]))
+        self._top = top = built_in = f"{scratch}/tree".ljust(_LENGTH, "_")
+        self._moved = "|".join(map(re.escape, plan["moved"]))
         os.makedirs(top + plan["place"])
         with tarfile.open(fileobj=_Line(), mode="r|", ignore_zeros=True) as layers:
             layers.extraction_filter = lambda member, _: member  # only this trial is at stake
             for member in layers:
+                if member.ischr():
+                    built_in = member.name
+                    continue
                 path = f"{top}/{member.name}"
                 if os.path.islink(path) or os.path.isfile(path):
                     os.unlink(path)
                 elif not member.isdir():
                     shutil.rmtree(path, ignore_errors=True)
+                if member.issym():
+                    member.linkname = member.linkname.replace(built_in, top)
                 if not member.isfifo():
                     layers.extract(member, top, set_attrs=not member.isdir(), numeric_owner=True)
+                if member.isfile() and built_in != top and len(built_in) == len(top):
+                    _replace_in(path, built_in.encode(), top.encode())
         for path, target in plan["links"].items():
             for link in (top + path, path):
                 with contextlib.suppress(OSError):  # it is there already
@@ -75,6 +98,8 @@ class UnpackedTree:
             return
         now = self._stamps()
         with tarfile.open(fileobj=_Line(), mode="w|", bufsize=_BUFFER) as layer:
+            (place := tarfile.TarInfo(self._top)).type = tarfile.CHRTYPE
+            layer.addfile(place)
             for name in sorted(self._before.keys() - now.keys()):
                 (gone := tarfile.TarInfo(name)).type = tarfile.FIFOTYPE
                 layer.addfile(gone)

@@ -61,7 +61,7 @@ class Mounts:
 def run(command: str, plan: dict[str, Any], start_clock: Callable[[], None]) -> dict[str, object]:
     """The trial's part: make the plan's changes to the tree, and run a shell command there."""
     scratch, place, variables = os.getcwd(), plan["place"], plan["variables"]
-    if tree := UnpackedTree(f"{scratch}/tree", plan) if "links" in plan else None:
+    if tree := UnpackedTree(scratch, plan) if "links" in plan else None:
         command, place = tree.moved(command), tree.moved(place)
         variables = {name: tree.moved(value) for name, value in variables.items()}
     os.chdir(place)
