@@ -11,7 +11,7 @@ from nightlab.cli.app import app
 from nightlab.night.text import markdown
 from tests.support.mornings import sql
 from tests.support.pages import press, read, soup
-from tests.support.toy import reply, serving, solver
+from tests.support.toy import VERIFY, reply, serving, solver, toy_problem
 
 DECISIONS = "[aria-labelledby=decide]"
 
@@ -56,6 +56,16 @@ def test_a_release_stays_until_it_is_published_though_a_later_study_has_a_champi
     assert "void" in read(client, "/", "#release-s")
     press(client, "/", "Dismiss", "#champion-later")
     assert not read(client, "/", "#champion-later")
+
+
+def test_a_hunt_takes_notes_and_waits_once_it_has_beaten_its_reference(client):
+    verify = f"{VERIFY}\nfrom nightlab import Reference\nreference = lambda path: Reference(15, 'x', '2026-10-01')"
+    nightlab.run(toy_problem(verify=verify, sizes={"dev": (10,)}), hunt="dev", study="h", model="agent", workers=1)
+    assert read(client, "/", "h1") == "Nothing waits for you"
+    press(client, "/studies/h", "Send to the proposer", note="Aim high")
+    assert "- Aim high" in nightlab.ask("h").brief
+    nightlab.tell("h", {"solver.py": solver("return 2.0")}, "all of it")
+    assert "Check the solution" in read(client, "/", "#champion-h")
 
 
 @pytest.mark.parametrize("text", ["[night]\nminuts = 5", "[night\n"])

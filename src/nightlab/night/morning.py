@@ -38,6 +38,7 @@ Kind = Literal[
     "leader",
     "verdict",
     "claims",
+    "hunt",
     "failure",
     "missing",
     "resume",
@@ -147,6 +148,8 @@ def _headline(night: Night, now: float) -> str:
         parts = [counted(confirmed, "confirmed gain")] if confirmed else []
         if verdicts := sum(bool(slot.verdict) for slot in night.slots):
             parts.append(counted(verdicts, "verdict"))
+        if hunts := sum(bool(slot.hunt) for slot in night.slots):
+            parts.append(counted(hunts, "hunt"))
         if failed := sum(slot.status == "failed" for slot in night.slots):
             parts.append(f"{counted(failed, 'slot')} failed")
         text += f": {', '.join(parts) or 'nothing confirmed'}, {spent_text(night.units, night.reserved, night.budget)}"
@@ -177,6 +180,8 @@ def _of_slot(slot: SlotSummary, stop: Stop | None) -> Iterator[Bookmark]:
         yield about("leader", f"{slot.candidate} leads on dev, and is not confirmed.", "show")
     if slot.verdict and not slot.interval:
         yield about("verdict", f"the verdict is {slot.verdict}{caveat}.{tested}", "show")
+    if slot.hunt:
+        yield about("hunt", f"{slot.hunt.rstrip('.')}.", "show")
     if slot.claims:
         yield about("claims", f"read the {counted(slot.claims, 'new claim')}.", "show")
     if slot.failed_trials:

@@ -11,6 +11,7 @@ from nightlab.night.slots import Plan, Slot
 from nightlab.night.summary import Night, SlotSummary
 from nightlab.night.window import clock_text
 from nightlab.report.claims import gain_text, interval_text, range_text, rescued_text
+from nightlab.report.stops import CALL_OUTCOMES
 from nightlab.report.wording import counted, duration, markdown_code, markdown_text
 
 RESERVED = "Reserved units count against the allowance: they are for calls under way, or of unknown cost."
@@ -108,9 +109,10 @@ def _totals(night: Night) -> Iterator[str]:
     for slot in night.slots:
         if slot.started_from:
             yield f"- {markdown_text(slot.title)}: began with {markdown_text(slot.started_from)}."
-        if slot.errors or slot.fallbacks:
-            failed = f"failed calls: {slot.errors_text or 'none'}"
-            yield f"- {markdown_text(slot.title)}: {failed}; {counted(slot.fallbacks, 'fallback')}."
+        for kind, count in slot.errors.items():
+            yield f"- {markdown_text(slot.title)}: {counted(count, 'call')} failed: {CALL_OUTCOMES.get(kind, kind)}."
+        if slot.fallbacks:
+            yield f"- {markdown_text(slot.title)}: {counted(slot.fallbacks, 'call')} went to another model."
         if slot.status == "partial":
             yield f"- {markdown_text(slot.title)}: {markdown_text(slot.note)}"
     if night.overrides:

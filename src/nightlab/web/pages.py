@@ -154,6 +154,8 @@ class StudyHead:
         """A candidate's status as it is now: only one is the champion, and only one leads."""
         if self.card.kind != KIND or status not in ("champion", "leader"):
             return status
+        if self.card.hunt:
+            return "improved the best"
         if id == (self.card.champion if status == "champion" else self.card.leader):
             return status
         return "on the front" if id in self.front else f"earlier {status}"

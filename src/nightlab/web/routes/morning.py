@@ -62,7 +62,7 @@ def _morning(request: Request, lab: Lab, ledger: LedgerIfAny, arc_problem: str |
 
 
 def _shown_otherwise(mark: Bookmark) -> bool:
-    return mark.stopped or mark.kind in ("champion", "leader", "night", "config")
+    return mark.stopped or mark.kind in ("champion", "leader", "hunt", "night", "config")
 
 
 def _consents(ledger: Ledger, rows: list[StudyRow]) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from nightlab.night.records import Diary
 from nightlab.release.approval import ApprovalRow, approval_of, voided
 from nightlab.release.evidence import Evidence, gather
 from nightlab.release.publication import PublicationRow, publications_of
+from nightlab.study.hunt import hunt_results
 from nightlab.study.study import COMPARISON, KIND, Study
 
 
@@ -38,13 +39,18 @@ def has_champion(row: StudyRow) -> bool:
     return row.kind in (KIND, COMPARISON) and row.state["standing"]["champion"] != row.state["standing"]["start"]
 
 
+def _beats_a_reference(ledger: Ledger, row: StudyRow) -> bool:
+    results = hunt_results(ledger, row.name) if row.settings.get("hunt") else []
+    return any(result.standing == "better" for result in results)
+
+
 def awaiting(ledger: Ledger, rows: list[StudyRow]) -> tuple[list[Release], list[StudyRow]]:
-    """The approvals that are not yet published, and the champions that nobody has approved or dismissed."""
+    """The approvals that are not yet published, and the results that nobody has approved or dismissed."""
     approved, unseen, diary = [], [], Diary(ledger)
     for row in rows:
         approval, published = approval_of(ledger, row.name), publications_of(ledger, row.name)
         if approval and not any(done.approval == approval.number for done in published):
             approved.append(release_of(Study(ledger, row.name)))
-        elif has_champion(row) and not published and not is_dismissed(diary, row):
+        elif (has_champion(row) or _beats_a_reference(ledger, row)) and not published and not is_dismissed(diary, row):
             unseen.append(row)
     return approved, unseen
