@@ -108,6 +108,6 @@ def _write_study(ledger, options, outcome):
 def simulation(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "never used")
     monkeypatch.setattr(runner, "Child", simulation := Simulation())
-    monkeypatch.setattr(plan, "Sandbox", lambda kind: SimpleNamespace(close=lambda: None))
+    monkeypatch.setattr(plan, "require_working", lambda kind: None)
     monkeypatch.setattr(kinds, "best_program", lambda problem, lab: SimpleNamespace(origin=None))
     return simulation
