@@ -109,6 +109,8 @@ def test_a_time_that_is_measured_outside_is_not_self_reported():
 def ships_instances_and_needs_no_build(name):
     problem = open_problem(name)
     config = problem.config
+    if config.hunt:  # test_constructions.py asks the same of these, without a sandbox
+        return False
     return not (config.training or config.run or config.requirements or (problem.folder / "data.toml").exists())
 
 

@@ -13,7 +13,7 @@ from nightlab.kinds.improve.hunt import HuntSearch
 from nightlab.problem.program import id_of
 from nightlab.report.card import result_text
 from nightlab.report.text import answer
-from tests.support.toy import VERIFY, cli, rows, solver, statuses, toy_problem
+from tests.support.toy import VERIFY, cli, reply, rows, run_replies, solver, statuses, toy_problem
 
 # An instance is a size; the best known is an effort of 1.5.
 HUNTED = f"""{VERIFY}
@@ -126,6 +126,22 @@ def test_a_best_solution_that_a_changed_verifier_refuses_gives_way():
     (result,) = nightlab.resume(study, trials=5).hunt
     assert chain(result) == [(0, 10), (1, 12.5)]
     assert Path("lab/studies", study, result.file).read_text() == "1.25\n"
+
+
+def test_a_model_repairs_its_crash_and_is_told_what_matched():
+    replies = [reply("return instance['bset']"), reply("return instance['best']"), reply(STEP, header="# again")]
+    summary, briefs = run_replies(toy(), replies, hunt="10")
+    assert statuses(summary) == ["failed", "rejected", "leader"]
+    assert "KeyError: 'bset'" in briefs[1]
+    assert summary.candidates[1].reason == "it only matched the best so far, 10"
+    assert chain(summary.hunt[0]) == [(0, 10), (3, 12.5)]
+
+
+def test_trials_that_ran_side_by_side_make_one_link():
+    start = solver("return instance.get('best', 0) + 0.25 + seed / 2**40")
+    summary = hunt(toy(start=start), hunt="10", candidates=1, workers=2)
+    assert (summary.trials, [link.candidate for link in summary.hunt[0].chain]) == (2 * summary.workers, [0, 1])
+    assert summary.hunt[0].score == max(trial.score for trial in rows("trials"))
 
 
 def test_a_hunt_can_be_turned_off():

@@ -15,7 +15,7 @@ import nightlab
 from nightlab import InputError
 from nightlab.library.formats.step_functions import convolution, normalised
 from nightlab.problem import Problem
-from nightlab.sandbox import decode
+from nightlab.sandbox import Run, decode, encode
 
 ROOT_3 = math.sqrt(3)
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -68,14 +68,15 @@ def test_each_has_a_picture(name):
 
 
 @pytest.mark.parametrize("name", SOLVED)
-def test_the_start_program_goes_on_from_the_best_so_far(name, assess):
+def test_the_start_program_goes_on_from_the_best_so_far(name):
     size, best, score = SOLVED[name]
     problem, module = Problem(name), {}
     exec(problem.start.files["solver.py"], module)
     with problem.verifier.instance_file(size) as path:
-        instance = decode(problem.verifier.load(path).public)
-    found = [assess(name, solution) for solution in module["solve"](instance | {"best": best}, 0, 0.02)]
-    assert {one.status for one in found} == {"ok"}
+        instance = problem.verifier.load(path)
+    solutions = module["solve"](decode(instance.public) | {"best": best}, 0, 0.02)
+    found = [problem.evaluator.assess(instance, Run(decode(encode(solution)))) for solution in solutions]
+    assert {(one.status, one.self_reported) for one in found} == {("ok", False)}
     assert found[0].score == pytest.approx(score, rel=1e-9)
 
 

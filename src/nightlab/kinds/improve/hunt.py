@@ -135,6 +135,8 @@ class HuntSearch(ImproveSearch):
             return f"it improved {steps}{more}" if found else "it improved no instance's best solution"
         (trial,) = scores.values()
         chain = finds(study.ledger).latest(2, study=study.name, instance=trial.instance, stale=False)
+        if not found and math.isclose(trial.objective or 0.0, chain[-1].objective, rel_tol=2 * _ROUNDING):
+            return f"it only matched the best so far, {chain[-1].objective:.13g}"
         if not found:
             return f"{trial.objective:.13g} is no better than the best so far, {chain[-1].objective:.13g}"
         before = f" from {chain[0].objective:.13g}" if len(chain) > 1 else ""
