@@ -17,7 +17,7 @@ class Terminal(io.StringIO):
         return True
 
 
-def test_a_large_package_is_asked_about_even_if_another_brings_it_in(monkeypatch, tmp_path):
+def test_a_large_package_is_asked_about_even_if_another_brings_it_in(monkeypatch, tmp_path, capsys):
     for name, needs in (("toy_net", "Requires-Dist: nvidia-toy\n"), ("nvidia_toy", "")):
         with zipfile.ZipFile(f"{name}-1-py3-none-any.whl", "w") as wheel:
             wheel.writestr(f"{name}-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n{needs}")
@@ -29,8 +29,8 @@ def test_a_large_package_is_asked_about_even_if_another_brings_it_in(monkeypatch
         packages_for(["toy-net"])
     assert not list(Path("cache").rglob("METADATA"))
     monkeypatch.setattr(sys, "stdin", Terminal("y\n"))
-    monkeypatch.setattr(sys, "stderr", Terminal())
-    assert len(versions_in(packages_for(["toy-net"]))) == 2 and "Install it?" in sys.stderr.getvalue()
+    monkeypatch.setattr("os.isatty", lambda _: True)
+    assert len(versions_in(packages_for(["toy-net"]))) == 2 and "Install it?" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

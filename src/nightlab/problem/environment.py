@@ -111,7 +111,7 @@ def _ask_if_large(install: list[str], folder: Path) -> None:
         return
     free = shutil.disk_usage(folder.parent).free / 1e9
     need = f"This problem needs {large[1]}, which can take several GB in {folder.parent} ({free:.0f} GB are free)."
-    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+    if sys.stdin and sys.stdin.isatty() and os.isatty(2):  # a live view stands in for sys.stderr
         print(f"{need} Install it? [y/N]", file=sys.stderr)
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             return
