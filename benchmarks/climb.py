@@ -119,7 +119,7 @@ class Result:
 ROWS = {  # each with its number of nights
     "1 instance, 100 trials": (Night(1, 100), 100),
     "1 instance, 100 runs' time, 1 curve in 10 crosses": (Night(1, 100, crossing=0.1), 100),
-    "1 instance, 100 runs' time, 1 curve in 5 crosses": (Night(1, 100, crossing=0.2), 100),
+    "1 instance, 100 runs' time, 1 curve in 5 crosses": (Night(1, 100, crossing=0.2), 50),
     "10 instances, 1,000 trials": (Night(10, 1000), 10),
     "10 instances, 100 ideas, no limit on trials": (Night(10, ideas=100), 10),
     "Deterministic, 1 instance, 20 ideas": (Night(1, ideas=20, noise=0.0), 20),

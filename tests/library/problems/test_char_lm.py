@@ -1,3 +1,4 @@
+import json
 import math
 import tracemalloc
 from dataclasses import replace
@@ -72,6 +73,12 @@ def test_the_shipped_texts_share_no_passage_and_look_ahead_is_checked():
         assert not any(text[place : place + 200] in train for place in range(0, len(text) - 200, 5000))
     (check,) = problem.evaluator.exam(problem.verifier.load(problem.splits["dev"][0].path)).causality
     assert (check["label"], check["input"], check["offset"]) == ("next", "text", 1)
+
+
+def test_the_shipped_champion_is_the_program_that_was_confirmed():
+    problem = open_problem("char_lm")
+    study = json.loads((problem.folder / "champion/study.json").read_text())
+    assert (problem.start.id, problem.shipped_champion.id) == (study["start"]["id"], study["champion"]["id"])
 
 
 def test_a_long_text_is_scored_exactly_without_its_logits_being_held(lm):
