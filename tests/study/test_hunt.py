@@ -97,6 +97,7 @@ def test_a_find_that_a_kill_left_unrecorded_is_kept_without_running_again(monkey
     summary = nightlab.resume("toy-1")
     assert [chain(result) for result in summary.hunt] == [[(0, 4), (1, 5)], [(0, 5), (1, 6.25)]]
     assert (summary.status, summary.trials, statuses(summary)) == ("finished", 4, ["leader"])
+    assert summary.start.score == 4.5  # though the same program ran again as the candidate
     assert Path("lab/studies/toy-1/best/5.json").read_text() == "1.25\n"
     assert "differs" not in caplog.text
 

@@ -281,13 +281,16 @@ def _spend(calls: list[Call], budget: float | None) -> Spend:
 def scored(study: Study, id: str) -> Scored:
     """A program's dev result."""
     trials = study.dev_trials(id)
+    if study.settings.hunt:  # its first run alone, since a later one was handed a better solution
+        trials = [*{trial.instance: trial for trial in reversed(trials)}.values()]
     scores = [trial.score for trial in trials if trial.score is not None]
+    score = mean(scores) if study.settings.hunt and scores else study.dev_mean(id)
     whole = len({trial.instance for trial in trials}) == len(study.frozen.dev)
     gap = _gap(study, trials, study.frozen.dev) if whole else None
     return Scored(
         id=id,
         failed_trials=len(trials) - len(scores),
-        score=study.dev_mean(id) if whole else None,
+        score=score if whole else None,
         dev_gain=study.dev_gain(id),
         gap=gap,
         network=network_of(study, id),

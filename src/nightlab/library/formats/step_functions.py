@@ -76,7 +76,12 @@ def peak_score(heights: Floats) -> Score:
     f = normalised(heights)
     if abs(total := math.fsum(f.tolist())) < 1e-100:
         raise Infeasible("the heights add up to 0")
-    return Score(2 * len(f) * abs(float(convolution(f, f).max())) / total**2, f"{len(f):,} steps")
+    return Score(2 * len(f) * abs(float(convolution(f, f).max())) / total**2, steps_note(f))
+
+
+def steps_note(heights: Floats) -> str:
+    """How many steps a function has, in words."""
+    return "1 step" if len(heights) == 1 else f"{len(heights):,} steps"
 
 
 def draw(instance: Size, solution: Any, axes: Any) -> None:

@@ -5,7 +5,15 @@ from typing import Any
 
 from nightlab import Reference, Score
 from nightlab.library.formats.constructions import Size, best_known, instance_text
-from nightlab.library.formats.step_functions import convolution, draw, heights_of, load, normalised, read_solution
+from nightlab.library.formats.step_functions import (
+    convolution,
+    draw,
+    heights_of,
+    load,
+    normalised,
+    read_solution,
+    steps_note,
+)
 
 __all__ = ["draw", "instance_text", "load", "read_solution", "reference", "score"]
 
@@ -14,7 +22,7 @@ def score(instance: Size, solution: Any) -> Score:
     f = normalised(heights_of(instance, solution, low=0))
     c = convolution(f, f)
     squares = 2 * (c * c).sum() + (c[:-1] * c[1:]).sum()
-    return Score(float(squares / (3 * c.sum() * c.max())), f"{len(f):,} steps")
+    return Score(float(squares / (3 * c.sum() * c.max())), steps_note(f))
 
 
 def reference(path: Path) -> Reference | None:

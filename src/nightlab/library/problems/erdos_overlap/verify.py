@@ -6,7 +6,15 @@ from typing import Any
 
 from nightlab import Infeasible, Reference, Score
 from nightlab.library.formats.constructions import Floats, Size, best_known, instance_text
-from nightlab.library.formats.step_functions import convolution, draw_curve, draw_steps, heights_of, load, read_solution
+from nightlab.library.formats.step_functions import (
+    convolution,
+    draw_curve,
+    draw_steps,
+    heights_of,
+    load,
+    read_solution,
+    steps_note,
+)
 
 __all__ = ["draw", "instance_text", "load", "read_solution", "reference", "score"]
 
@@ -24,7 +32,7 @@ def score(instance: Size, solution: Any) -> Score:
     if abs(missed) > SUM_MAY_MISS:
         raise Infeasible(f"the {len(h):,} heights must add up to {len(h) / 2:.15g}, and miss that by {missed:+.3g}")
     # Heights can be moved by that much in all to make the sum exact, which adds at most as much to any correlation.
-    return Score(float(overlaps(h).max()) + 2 * abs(missed) / len(h), f"{len(h):,} steps")
+    return Score(float(overlaps(h).max()) + 2 * abs(missed) / len(h), steps_note(h))
 
 
 def reference(path: Path) -> Reference | None:

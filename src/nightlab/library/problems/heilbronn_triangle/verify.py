@@ -35,9 +35,8 @@ def enclosing_height(points: list[Point], unit: int) -> Fraction:
         x, y = (Fraction(value, unit) for value in point)
         beyond = [-y, (y - ROOT_3 * x) / 2, (y - ROOT_3 * (1 - x)) / 2]
         if max(beyond) > ROUNDING:
-            raise Infeasible(
-                f"point {number} lies outside the triangle, by {float(min(max(beyond), Fraction(1e308))):.3g}"
-            )
+            distance = float(min(max(beyond), Fraction(1e308)))
+            raise Infeasible(f"point {number} lies outside the triangle, by {distance:.3g}")
         moved = [max(pair) for pair in zip(moved, beyond, strict=True)]
     return ROOT_3 / 2 + sum(moved)
 
