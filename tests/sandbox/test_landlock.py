@@ -12,7 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from nightlab.config import load_config
 from nightlab.sandbox import Job, Limits, Sandbox, View, encode
+from nightlab.study.repository import open_repository
+from tests.support.repository import write
 from tests.support.toy import descendants, is_alive, solver, wait_until
 
 HEADER = """import ctypes, fcntl, os, signal, socket, struct, subprocess, sys, time
@@ -220,3 +223,18 @@ def test_no_process_outlives_a_killed_one_of_nightlabs(killed):
         os.kill({"driver": driver.pid, "warden": warden, "helper": int(helper)}[killed], signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, family)), timeout=30)
     assert not Path(scratch).parent.exists()
+
+
+def test_a_trial_that_writes_into_tmp_is_told_where_to_write(sandbox):
+    assert "$TMPDIR" in run(sandbox, "open(instance, 'w')", f"/tmp/nightlab-test-{uuid.uuid4()}").failure
+
+
+def test_a_repositorys_build_that_holds_its_own_path_runs_in_another_sandbox():
+    files = {
+        "Makefile": "b: lib.c bench.c\n\tcc -shared -o $(CURDIR)/l.so lib.c\n\tcc -o b bench.c $(CURDIR)/l.so\n",
+        "lib.c": "int answer(void) { return 42; }\n",
+        "bench.c": '#include <stdio.h>\nint answer(void);\nint main(void) { printf("%d", answer()); }\n',
+    }
+    options = {"bench": "make && ./b", "sandbox": "landlock:1"}
+    problem = open_repository(write("repo", files), options, load_config(), None)
+    assert problem.workspace.run_as_a_trial(problem.start, options["bench"], 20).solution["stdout"] == "42"

@@ -17,8 +17,12 @@ from nightlab.sandbox.process import Process
 from nightlab.sandbox.view import DATA, View
 
 _layout = functools.lru_cache(64)(imports.layout)
-_SOCKET_REFUSED = re.compile(r'socket\.py", line \d+, in __init__\n(.*\n){0,2}PermissionError')
-_NO_SOCKETS = "The sandbox lets a trial open no socket, not even a local one: use pipes, queues or shared memory."
+_RULES = {  # by what a trial prints that has broken one
+    r'socket\.py", line \d+, in __init__\n(.*\n){0,2}PermissionError': (
+        "The sandbox lets a trial open no socket, not even a local one: use pipes, queues or shared memory."
+    ),
+    r"Permission denied: '/tmp/": "In this sandbox, temporary files go into $TMPDIR or the current folder.",
+}
 
 
 def _may_use_numpy(job: Job) -> bool:
@@ -78,9 +82,9 @@ class Sandbox(AbstractContextManager["Sandbox"]):
                 solution = channel.decode(remains.solution)
             except channel.ChannelError as error:
                 kind, failure = FailureKind.MALFORMED, f"the solution was refused: {error}"
-        elif _SOCKET_REFUSED.search(remains.output):
+        elif rule := next((rule for sign, rule in _RULES.items() if re.search(sign, remains.output)), None):
             headline, _, rest = failure.partition("\n")
-            failure = f"{headline}. {_NO_SOCKETS}\n{rest}".rstrip()
+            failure = f"{headline}. {rule}\n{rest}".rstrip()
         profile = channel.profile_in(remains.head)
         return Run(solution, failure, remains.seconds, remains.output, profile, remains.end == "deadline", kind)
 
