@@ -1,11 +1,14 @@
 """What is particular to containers. The contract that they share with the native sandbox is in test_sandbox.py."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import pydantic
 import pytest
 
 import nightlab
@@ -124,3 +127,24 @@ def test_a_study_keeps_to_the_image_that_it_began_in(engine):
     with pytest.raises(SandboxError, match="only in the image that it began in"):
         nightlab.resume("s")
     assert nightlab.show("s").start.score == 375
+
+
+@pytest.mark.parametrize("user", ["0", "1000"])
+def test_inside_a_container_with_the_default_profile_it_finds_a_sandbox_that_passes(engine, user):
+    shown = engine / "shown"
+    if not shown.exists():
+        shutil.copytree(Path(nightlab.__file__).parent, shown / "nightlab", ignore=shutil.ignore_patterns("library"))
+        site = Path(pydantic.__file__).parents[1]
+        for path in (path for name in ("pydantic*", "annotated_types", "typing_[ei]*") for path in site.glob(name)):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, shown / path.name)
+        linked = subprocess.check_output(["ldd", *shown.glob("pydantic_core/*.so")], text=True)
+        for library in re.findall(r"=> (/\S+)", linked):
+            shutil.copy(library, shown)
+    code = """
+from nightlab.sandbox import settled
+from nightlab.sandbox.selfcheck import self_check
+print(settled("auto"), [finding for finding in self_check() if not finding.holds])
+"""
+    options = ["--rm", "--network=none", f"--user={user}", "--tmpfs=/tmp:exec,mode=1777", f"--volume={shown}:/shown:ro"]
+    options += ["--env=PYTHONPATH=/packages:/shown", "--env=LD_LIBRARY_PATH=/shown"]
+    assert podman("run", *options, DEFAULT_IMAGE, "python3", "-c", code) == f"{pinned('landlock')} []"
