@@ -294,6 +294,13 @@ def test_a_packages_generated_version_is_frozen_although_git_ignores_it():
     assert "src/sums/local.py" not in problem.start.names and "src/sums/_version.py" not in problem.start.texts
 
 
+def test_a_folder_of_the_repositorys_that_is_called_lab_is_left_alone():
+    root = write("repo", FILES | {"lab/own.py": ""})
+    with pytest.raises(InputError, match="--lab DIR"):
+        nightlab.run(root, model="agent", lab=root / "lab", **COMMANDS)
+    assert os.listdir(root / "lab") == ["own.py"]
+
+
 def test_the_start_is_surveyed_on_as_many_cores_as_a_trial_has():
     problem = surveyed({"lib.sh": "echo cores $(nproc)\n", "bench.sh": ". ./lib.sh"}, bench="sh bench.sh")
     assert problem.spec.output.exactly == "cores 1\n"

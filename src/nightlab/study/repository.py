@@ -14,7 +14,7 @@ from nightlab.evaluators.peers.pi_autoresearch import pi_options
 from nightlab.execute import checked_cluster, most_workers
 from nightlab.files import read_toml
 from nightlab.ledger import Ledger
-from nightlab.ledger.ledger import LabPath
+from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.problem import Problem, open_problem, problem_names
 from nightlab.providers import plan_routing
 from nightlab.sandbox import cores_in, pinned
@@ -61,5 +61,7 @@ def open_repository(source: str | os.PathLike[str], options: Options, config: Co
     checked_cluster(options.get("cluster"))
     sandbox = pinned(options.get("sandbox", "auto"))
     cores = min(most_workers(1), cores_in(sandbox) or sys.maxsize)
+    if root in (folder := lab_folder(lab)).parents and any(folder.glob("[!.]*")) and not Ledger.exists(folder):
+        raise InputError(f"{folder} is a folder of the repository's own. Put nightlab's lab elsewhere, with --lab DIR.")
     with Ledger(lab, create=True) as ledger:
         return open_problem(survey_repository(root, given, ledger.folder, options.get("time_limit"), cores, sandbox))

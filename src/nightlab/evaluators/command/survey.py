@@ -94,7 +94,7 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
         if not path.exists() or root.is_relative_to(path):
             raise InputError(f"--data: {path} does not exist, or holds the repository. Name the data alone.")
     checkout = Checkout(root)
-    names = checkout.names(lambda path: path == lab or path in data or is_tool_folder(path))
+    names = checkout.names(lambda path: path == lab or path in data or is_tool_folder(path) or _is_special(path))
     generated = _generated_beside(names, root) - {str(path.relative_to(root)) for path in data if root in path.parents}
     digest, secrets = freeze_tree(root, [*names, *generated], lab)
     dev, confirm = f"{given.bench} ; {given.test or ''}", given.confirm_bench or ""
@@ -138,6 +138,10 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
         threads=cores,
         notices=[notice, *notices] if secrets else notices,
     )
+
+
+def _is_special(path: Path) -> bool:
+    return not path.is_symlink() and (path.is_fifo() or path.is_socket())
 
 
 def _generated_beside(names: list[str], root: Path) -> set[str]:
