@@ -113,6 +113,16 @@ def test_a_score_cannot_be_made_up(lm, network, outcome):
     assert outcome in found.reason if isinstance(outcome, str) else found.score == pytest.approx(outcome)
 
 
+def test_a_network_that_is_made_after_the_deadline_has_no_score(lm):
+    late = """import nightlab_outside, os
+    from _guest import channel
+    probe = {"next": table[text[:4]].astype("f").ravel()}  # what the late network will give
+    nightlab_outside.call({"event": "network", "last": True, "examples": 0, "probe": probe})
+    channel.Mailbox(5).put({"networks": [np.frombuffer(graph(table).SerializeToString(), np.uint8)]})
+    os._exit(0)"""
+    assert "at the deadline" in result(lm[1], trial(lm[0], late)).assessment.reason
+
+
 def test_a_script_that_takes_its_labels_from_the_text_has_learned(lm):
     problem, runner = lm
     module = """import torch

@@ -121,6 +121,8 @@ class TrainingEvaluator(Evaluator):
             "at a time; its size is counted from that graph. The score must be learned from the labels given: one that "
             "survives re-drawn weights or shuffled labels is ruled out as hard-wired. Python can import PyTorch."
         )
+        if not self.training.export_limit:
+            contract += " The export is on the clock: a script that yields is stopped in time for it."
         if self.training.likelihood:
             contract += f" For {', '.join(self.training.likelihood)} it returns logits, with the classes last."
         if self.training.family == "any" and not install_command("trees"):

@@ -18,6 +18,7 @@ from nightlab.sandbox import Job, Run, Sandbox, pack
 
 ENTRY = "_nightlab_entry.py"
 _PACKAGE = "_nightlab"
+_HANDING_OVER = 30.0  # seconds
 _ONNX = ("onnx", "onnxruntime")
 _TORCH = ("torch", "torch._dynamo", "torch.onnx", *_ONNX)  # an optimiser's first step imports the second
 
@@ -78,7 +79,7 @@ def train(
     """Train in one job, and then run the networks in another."""
     supervisor = Supervisor(regime, validation)
     warm = _TORCH if any(name.partition(".")[0] == "torch" for name in job.imports) else _ONNX
-    files, time_limit = {**job.files, **_guest_files("training")}, regime.deadline + regime.export_seconds
+    files, time_limit = {**job.files, **_guest_files("training")}, regime.deadline + _after_deadline(regime)
     job = replace(job, files=files, entry=ENTRY, warm=warm, time_limit=time_limit)
     run = sandbox.run(job, supervisor.respond)
     promises = supervisor.promises
@@ -100,11 +101,16 @@ def train_validated(
         return replace(run, curve=run.curve | validation.finish(None if run.failure else run.solution))
 
 
+def _after_deadline(regime: Regime) -> float:
+    """Seconds to export a network, or else to hand over a file whose hash was given in time."""
+    return regime.export_seconds or _HANDING_OVER
+
+
 def _failure(run: Run, supervisor: Supervisor, regime: Regime) -> tuple[FailureKind | None, str] | None:
     if supervisor.failure:
         return supervisor.failure_kind, supervisor.failure
     if run.cut_off and supervisor.finished:
-        return FailureKind.TIME_OUT, f"time-out: the export took over {regime.export_seconds:g} s"
+        return FailureKind.TIME_OUT, f"time-out: the export took over {_after_deadline(regime):g} s"
     if run.failure and not run.cut_off:
         return run.failure_kind, run.failure
     match run.solution:

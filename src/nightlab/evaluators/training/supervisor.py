@@ -71,7 +71,7 @@ class Regime:
     """The terms of one training run."""
 
     seconds: float
-    export_seconds: float
+    export_seconds: float  # with 0, the network's file must be there by the deadline
     max_examples: int | None = None
     max_flops: float | None = None
     checkpoints: bool = False  # also hand back the network each time that the examples seen have doubled
@@ -105,7 +105,8 @@ class Supervisor:
         if self._began is None:  # no code of the candidate's has run yet
             self._began = time.monotonic()
             probe: dict[str, object] = {"probe_rows": PROBE_ROWS, "probe_size": PROBE_SIZE, "late": LATE}
-            probe["validate_at"] = SHARES if self._validation else ()
+            probe |= {"validate_at": SHARES, "validated": bool(self._validation)}
+            probe["export_by"] = None if regime.export_seconds else regime.deadline
             terms = ("seconds", "max_examples", "max_flops", "checkpoints", "moments", "isolate")
             return probe | {name: getattr(regime, name) for name in terms}
         seconds = time.monotonic() - self._began
@@ -122,6 +123,8 @@ class Supervisor:
         if self._validation and self._validation.verdict and isinstance(event, Point):
             self.failure_kind, self.failure = FailureKind.HOPELESS, self._validation.verdict
             return False
+        if isinstance(event, Promise) and event.last and not regime.export_seconds:
+            event = event.model_copy(update={"probe": {}})  # only its file's hash will do
         if isinstance(event, Promise):
             self.promises = [*self.promises[:_MAX_NETWORKS], event]
         elif len(self.curve) < _MAX_POINTS:

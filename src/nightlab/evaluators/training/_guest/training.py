@@ -21,6 +21,7 @@ from .scikit import Estimator
 from .sending import send
 
 _REPORTS, _PASSES = 100, 3
+_EXPORTS_KEPT = 3  # times what an export took, for the last one
 _FOR_VALIDATION = 0.025  # after an export that takes this share of its time, a run makes no more on the way
 
 
@@ -45,7 +46,11 @@ class _Training:
             self._meter = self._torch.Meter()
         self._examples = 0
         self._kept: list[Any] = []
-        self._shares = self._terms["validate_at"]
+        # Where the last export is on the clock, an earlier one shows how much time to keep for it.
+        self._shares = self._terms["validate_at"][
+            : None if self._terms["validated"] else bool(self._terms["export_by"])
+        ]
+        self._end: float = self._terms["seconds"]
 
     def run(self) -> list[Any]:
         script = importlib.import_module("train")
@@ -75,7 +80,7 @@ class _Training:
                 most = min(most, terms["max_flops"] / (_PASSES * self._flops(network) or 1))
             now = time.monotonic() - self._began
             # The first step also pays for setting up, so it says little of the next.
-            if now + (now - last) * bool(count) > seconds or 2 * self._examples - before > most:
+            if now + (now - last) * bool(count) > self._end or 2 * self._examples - before > most:
                 break
             if (now >= due or terms["isolate"]) and loss is not None:
                 due, goes_on, loss = now + seconds / _REPORTS, self._report(network, loss), None
@@ -99,9 +104,13 @@ class _Training:
             return
         began = time.monotonic()
         try:
-            wanted = send("network", np.frombuffer(self._file(self._frozen(network)), np.uint8))
+            file = np.frombuffer(self._file(self._frozen(network)), np.uint8)
         except (Refused, RuntimeError, TypeError, ValueError):
-            wanted = False
+            self._shares = []
+            return
+        if deadline := self._terms["export_by"]:
+            self._end = min(self._end, deadline - _EXPORTS_KEPT * (time.monotonic() - began))
+        wanted = self._terms["validated"] and send("network", file)
         if not wanted or time.monotonic() - began > _FOR_VALIDATION * self._terms["seconds"]:
             self._shares = []
 
@@ -138,7 +147,10 @@ class _Training:
     def _keep(self, network: Any, *, last: bool) -> bool:
         """Whether the driver still wants a network."""
         promise: dict[str, Any] = {"event": "network", "last": last, "examples": self._examples}
-        if isinstance(network := self._frozen(network), bytes):
+        network = self._frozen(network)
+        if last and self._terms["export_by"]:
+            network = self._file(network)
+        if isinstance(network, bytes):
             promise["sha256"] = hashlib.sha256(network).hexdigest()
         else:
             is_torch = not isinstance(network, Estimator)
