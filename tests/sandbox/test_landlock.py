@@ -238,3 +238,15 @@ def test_a_repositorys_build_that_holds_its_own_path_runs_in_another_sandbox():
     options = {"bench": "make && ./b", "sandbox": "landlock:1"}
     problem = open_repository(write("repo", files), options, load_config(), None)
     assert problem.workspace.run_as_a_trial(problem.start, options["bench"], 20).solution["stdout"] == "42"
+
+
+def test_with_a_gpu_any_process_of_a_trial_can_open_what_cuda_does():
+    body = """
+    if child := os.fork():
+        return os.waitpid(child, 0)[1]
+    libc.fopen.restype = ctypes.c_void_p
+    opened = [libc.fopen(b"/proc/self/maps", b"r"), libc.fopen(b"/proc/self/task/%d/comm" % os.getpid(), b"wb")]
+    os._exit(not all(opened) or bool(libc.fopen(b"/proc/%d/cmdline" % instance, b"r")))
+    """
+    with Sandbox("landlock", gpu=0) as sandbox:
+        assert run(sandbox, body, os.getpid()).solution == 0

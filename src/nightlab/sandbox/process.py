@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import functools
+import importlib.util
 import json
 import os
 import platform
@@ -67,10 +69,24 @@ def try_namespaces() -> None:
         jail.answer()
 
 
+@functools.cache
+def _compile_guest() -> None:
+    """A sandbox cannot write bytecode, so where the installer made none it would compile its code at every start."""
+    folder = Path(__file__).with_name("_guest")
+    for source in folder.glob("*.py") if os.access(folder, os.W_OK) else ():
+        with contextlib.suppress(OSError):
+            compiled = Path(importlib.util.cache_from_source(str(source)))
+            if not compiled.exists() or compiled.stat().st_mtime < source.stat().st_mtime:
+                import py_compile
+
+                py_compile.compile(str(source))
+
+
 class _Started:
     """A process that runs one of the guest's modules, and the socket on which it takes orders."""
 
     def __init__(self, kind: SandboxKind, words: Sequence[str], variables: dict[str, str]) -> None:
+        _compile_guest()
         self.ready, self._kind = False, kind
         self.control, theirs = socket.socketpair()
         self._answers = self.control.makefile("rb")

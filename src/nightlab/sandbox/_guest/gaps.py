@@ -17,7 +17,6 @@ _DENIED: _Calls = {
     **{"msgsnd": (69, 189), "msgrcv": (70, 188), "msgctl": (71, 187), "mq_unlink": (241, 181)},
     # A watch tells the names of files in any folder.
     **{"inotify_add_watch": (254, 27), "fanotify_init": (300, 262)},
-    "connect": (42, 203),
 }
 # As on a file system that has neither extended attributes nor a way to reserve space.
 _UNSUPPORTED: _Calls = {f"xattr {n}": (188 + n, 5 + n) for n in range(12)} | {"fallocate": (285, 47)}
@@ -39,7 +38,7 @@ _SIGNALS: _Calls = {
 }
 _OPEN: _Calls = {"open": (2, None), "openat": (257, 56)}
 _OTHERS: _Calls = {
-    **{"socket": (41, 198), "socketpair": (53, 199), "bind": (49, 200)},
+    **{"socket": (41, 198), "socketpair": (53, 199), "bind": (49, 200), "connect": (42, 203)},
     **{"ioctl": (16, 29), "fcntl": (72, 25), "prctl": (157, 167), "pidfd_send_signal": (424, 424)},
 }
 _REFERRED = _METADATA | _GROUPS | _SHARED_MEMORY | _MOVES | _TRUNCATE | _SIGNALS | _OPEN
@@ -85,6 +84,7 @@ def rules(machine: str, abi: int, *, gpu: bool) -> bytes:
         on(only("prctl"), _argument(0), _if_among([_PR_SET_DUMPABLE], _DENY), _ALLOW),  # it would hide from the warden
         on(only("socketpair"), *connected_only),
         on(only("socket"), *connected_only) if gpu else on(only("bind"), _DENY),
+        on(only("connect"), _fail(errno.ENOENT)),  # as in the native sandbox, where CUDA looks for a daemon in vain
         on(_DENIED, _DENY),
         on(_UNSUPPORTED, _fail(errno.EOPNOTSUPP)),
         on(_ABSENT, absent),
@@ -104,8 +104,8 @@ def _opening(flags: int, *, gpu: bool) -> bytes:
     unchecked = [os.O_ACCMODE, os.O_ACCMODE | os.O_TRUNC, os.O_RDONLY | os.O_TRUNC]
     as_shared_memory = [_argument(flags), step(IF_ANY_BIT, os.O_EXCL | os.O_NOFOLLOW, 0, 1), _REFER, _ALLOW]
     steps = [_argument(flags), step(_AND, os.O_ACCMODE | os.O_TRUNC), _if_among(unchecked, _fail(errno.EACCES))]
-    if gpu:  # as CUDA opens the names of its threads
-        steps.append(_if_among([os.O_WRONLY | os.O_TRUNC], _REFER))
+    if gpu:  # with fopen, CUDA names its threads and reads /proc/self, which Landlock allows only in the first process
+        steps = [_argument(flags), _if_among([os.O_RDONLY, os.O_WRONLY | os.O_CREAT | os.O_TRUNC], _REFER), *steps]
     return b"".join([*steps, step(IF_ANY_BIT, os.O_RDWR, 1), _ALLOW, *as_shared_memory])
 
 

@@ -24,6 +24,7 @@ _NAMES = gaps.referred(_MACHINE)
 _UTIMENSAT, _RENAMEAT2 = (280, 316) if _MACHINE == "x86_64" else (88, 276)
 _SHARED_MEMORY = re.compile(rb"/dev/shm/([^/]+)")
 _THREAD_NAME = re.compile(rb"/proc/self/task/[0-9]+/comm")
+_ABOUT_ITSELF = re.compile(rb"/proc/self(/(?:maps|status|stat|statm|cmdline))")
 
 
 def answer(listener: int, scratch: str, helper: int) -> None:
@@ -103,11 +104,13 @@ class _Call(contextlib.ExitStack):
             raise ProcessLookupError(errno.ESRCH, "")
 
     def _open(self, address: int, flags: int) -> int | None:
-        if path := self._shared_memory(address):
+        if flags & os.O_RDWR and (path := self._shared_memory(address)):
             wanted = flags & (os.O_CREAT | os.O_EXCL | os.O_TRUNC)
             fd = self._hold(os.open(path, wanted | os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600))
-        elif _THREAD_NAME.fullmatch(self._path(address)):
-            fd = self._hold(os.open(os.devnull, os.O_WRONLY))
+        elif _THREAD_NAME.fullmatch(asked := self._path(address)):
+            fd = self._hold(os.open(os.devnull, os.O_RDWR))
+        elif flags == os.O_RDONLY and (own := _ABOUT_ITSELF.fullmatch(asked)):
+            fd = self._hold(os.open(self._caller + own[1], os.O_RDONLY))
         else:
             return _GO_ON
         request = bytearray(struct.pack("=Q4I", self._ticket, 0, fd, 0, flags & os.O_CLOEXEC))
