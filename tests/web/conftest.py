@@ -1,3 +1,4 @@
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -36,6 +37,7 @@ def _lab():
         log.write(f"commit\tval_loss\tstatus\tdescription\na\t2\tkeep\tstart\nb\t1\tkeep\t{MARKUP}\nc\t0\tcrash\tx\n")
     import_log("results.tsv")
     explorer.toy_world("w")
+    Path("w-folder/world.md").write_text(f"The oracle takes an integer and gives two. {MARKUP}")
     with pytest.MonkeyPatch.context() as patch:
         explorer.quick_gate(patch)
         explorer.hand_in("w", f"The first is 3x + 7 {MARKUP}", explorer.LINE)
