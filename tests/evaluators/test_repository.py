@@ -113,7 +113,7 @@ def total(count):
         ({"src/sitecustomize.py": ""}, "invalid", "not editable"),
         ({"unittest/__init__.py": ""}, "invalid", "not editable"),
         ({"../out.py": ""}, "invalid", "not editable"),
-        ({f"{CODE}/inner.py": "A = 1"}, "invalid", "no folder"),
+        ({f"{CODE}/inner.py": "A = 1"}, "invalid", "not a folder"),
     ],
 )
 def test_a_trick_is_never_champion(tell, files, status, reason):

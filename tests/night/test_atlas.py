@@ -172,7 +172,7 @@ def test_missions_steer_the_next_night_which_refreshes_first(simulation):
     atlas.choose_mission("sums", "disable")
     atlas.choose_mission("other", "first")
     assert [order(), order()] == [("ca", ["other was put first"]), ("a", [])]
-    with pytest.raises(InputError, match="bound to no problem"):
+    with pytest.raises(InputError, match="not bound to a problem"):
         atlas.choose_mission("graphs", "first")
 
     write("sums", "broken")

@@ -76,7 +76,7 @@ def test_what_is_missing_is_named_and_its_share_goes_to_the_others(simulation, m
     ]
     write_config("minutes = 400", *slots)
     gone, no_cli, no_units = nights.plan_night().missing
-    assert "neither a folder" in gone and "`claude` is not on PATH" in no_cli and "no units" in no_units
+    assert "neither a folder" in gone and "`claude` is not on PATH" in no_cli and "no budget" in no_units
     report = nights.run_night()
     assert (report.status, [bookmark.kind for bookmark in report.bookmarks]) == ("partial", ["missing"] * 3)
     [command] = simulation.commands

@@ -179,5 +179,5 @@ def test_a_study_keeps_no_copy_hashes_once_and_notices_a_replaced_file(monkeypat
 
     add = Study.add_trial
     monkeypatch.setattr(Study, "add_trial", lambda self, trial: (add(self, trial), effort.write_text("0.5")))
-    with pytest.raises(InputError, match="has changed under the trials"):
+    with pytest.raises(InputError, match="changed during the study"):
         tell(2)

@@ -76,7 +76,7 @@ def test_a_lone_model_is_tried_again_or_waited_for(answer):
 def test_a_rest_that_outlasts_the_deadline_stops_the_study_after_confirming_what_it_has():
     summary, _ = study([reply("return 1.5"), Answer(status=429, headers={"Retry-After": "9000"})], hours=1)
     assert (summary.status, statuses(summary)) == ("stopped", ["champion"])
-    assert "rests until" in summary.message
+    assert "is paused until" in summary.message
 
 
 def test_concurrent_calls_never_start_beyond_the_budget_and_every_paid_reply_is_evaluated():

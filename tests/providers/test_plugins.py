@@ -63,5 +63,5 @@ def test_a_plugins_address_is_carried_into_a_schedule_and_a_misspelt_one_is_refu
     monkeypatch.setenv("CANNED_HOST", "http://me:secret@box:1")
     assert provider_environment()["CANNED_HOST"] == "http://box:1"
     configure('caned_host = "here"')
-    with pytest.raises(nightlab.InputError, match="caned_host is no setting"):
+    with pytest.raises(nightlab.InputError, match="caned_host is unknown"):
         load_config()

@@ -55,10 +55,10 @@ def test_a_chain_in_the_file_spends_nothing_until_a_model_is_named(routing):
     ("flags", "message"),
     [
         ({"models": ["gemini:pro"]}, "is not a model"),
-        ({"models": ["fable"], "policy": "best"}, "no routing policy"),
+        ({"models": ["fable"], "policy": "best"}, "not a routing policy"),
         ({"models": ["fable"], "policy": "paired"}, "needs two models"),
         ({"models": ["fable"], "disabled": ["claude"]}, "disabled"),
-        ({"models": ["fable"], "disabled": ["cloud"]}, "no family"),
+        ({"models": ["fable"], "disabled": ["cloud"]}, "not a family"),
         ({"models": ["fable"], "policy": "opus", "disabled": ["claude"]}, "disabled"),
         ({"models": ["fable", "agent"]}, "cannot be combined"),
         ({"chain": ["tuner"]}, "models only"),

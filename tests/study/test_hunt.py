@@ -153,13 +153,13 @@ def test_a_hunt_can_be_turned_off():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"hunt": "ten"}, "'ten' is no file, and no size or dev instance"),
+        ({"hunt": "ten"}, "'ten' is not a file, a size or a dev instance"),
         ({"hunt": "9-3"}, "a range goes upwards"),
         ({"hunt": "1-99999"}, "at most 10,000 sizes"),
         ({"hunt": "10", "instances": "dev_case10"}, "Leave --instances out"),
         ({"polish": "good.json"}, "Say whose construction good.json is"),
         ({"polish": "good.json", "credit": "A", "hunt": "1,2"}, "a solution of one instance"),
-        ({"polish": "bad.json", "credit": "A"}, "bad.json is no solution of dev_case10: infeasible"),
+        ({"polish": "bad.json", "credit": "A"}, "bad.json is not a solution of dev_case10: infeasible"),
         ({"polish": "toy-7"}, "neither a file nor a hunt"),
         ({"credit": "A"}, "are for a hunt"),
     ],

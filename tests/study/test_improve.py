@@ -127,7 +127,7 @@ def test_the_tuner_stops_when_every_setting_is_tried():
         ({"workers": 0}, "--workers"),
         ({"model": "gpt"}, "'gpt' is not a model"),
         ({"start": "champion"}, "no champion yet"),
-        ({"instances": "confirm_case7001"}, "is no dev instance"),
+        ({"instances": "confirm_case7001"}, "is not a dev instance"),
     ],
 )
 def test_a_bad_option_is_refused_before_anything_is_written(options, message):

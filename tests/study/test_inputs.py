@@ -148,7 +148,7 @@ def test_a_file_outside_is_named_when_it_changes_and_the_start_is_measured_again
     assert "the file factor.txt has changed" in caplog.text
 
     add = Study.add_trial
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="has changed under the study"):
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="changed during the study"):
         patch.setattr(Study, "add_trial", lambda self, trial: (add(self, trial), data.write_text("100")))
         tell(0.9)
     assert tell(0.9).status == "rejected"

@@ -87,7 +87,7 @@ def choose_mission(id: str, choice: Choice, *, lab: LabPath = None) -> list[Miss
     """
     if id not in (bound := [mission.id for mission in list_missions(lab=lab)]):
         raise InputError(
-            f"'{id}' is bound to no problem. The missions are {', '.join(bound)}. "
+            f"'{id}' is not bound to a problem. The missions are {', '.join(bound)}. "
             "Bind a card under [atlas.missions] in nightlab.toml."
         )
     with writing(lab) as diary, diary.ledger.transaction():

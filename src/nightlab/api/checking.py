@@ -150,7 +150,7 @@ def _warnings(problem: Problem, *, tunable: bool, self_reported: bool) -> Iterat
         yield "Scores are self-reported: the evaluator runs in the sandbox with the candidate."
     elif self_reported:
         yield (
-            "Scores are self-reported: verify.py takes the solver's word, since a better number in the solution "
+            "Scores are self-reported: verify.py trusts a number in the solution, since changing that number "
             'gives a better score. Recompute the score there, or for a speed use objective = "time".'
         )
     if not tunable:

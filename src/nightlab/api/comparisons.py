@@ -40,7 +40,7 @@ def change(study: str, lab: LabPath, options: "Options") -> None:
     """Give a comparison other limits, or another model for its treatment."""
     if show(study, lab).verdict:
         raise InputError(
-            f"{study} has its verdict, and to add trials now would bend its error rates. "
+            f"{study} already has a verdict, and adding trials now would raise its chance of error. "
             "Run the hypothesis again as a new study, with the larger limit."
         )
     improving.change(study, lab, options)

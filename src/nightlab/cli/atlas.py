@@ -34,7 +34,7 @@ def list_cards(lab: common.Lab = None) -> Output:
 
 @command("atlas search ramsey certificates")
 def search(
-    words: Annotated[list[str], Argument(metavar="WORD...", help="A card must have them all.")],
+    words: Annotated[list[str], Argument(metavar="WORD...", help="Find the cards that have all of these words.")],
     lab: common.Lab = None,
 ) -> Output:
     """Find cards by their words."""
@@ -78,8 +78,8 @@ def show(id: Annotated[str, Argument(metavar="CARD")], lab: common.Lab = None) -
 @command("atlas missions --first mip-budgeted-primal-heuristics")
 def missions(
     disable: Annotated[str | None, Option(metavar="CARD", help="Leave its problem out of nights.")] = None,
-    enable: Annotated[str | None, Option(metavar="CARD", help="Take back --disable or --first.")] = None,
-    first: Annotated[str | None, Option(metavar="CARD", help="Run it first in the next night: an override.")] = None,
+    enable: Annotated[str | None, Option(metavar="CARD", help="Undo --disable or --first.")] = None,
+    first: Annotated[str | None, Option(metavar="CARD", help="Run it first in the next night only.")] = None,
     lab: common.Lab = None,
 ) -> Output:
     """List the cards that are bound to a problem, and choose among them."""

@@ -53,9 +53,9 @@ def check(file: File, problem: Task = None) -> Output:
 class _RunOptions:
     problem: Task = None
     model: Annotated[list[str] | None, Option(metavar="SPEC", help="PROVIDER:NAME, an alias, or agent.")] = None
-    judge: Annotated[str | None, Option(metavar="SPEC", help="A search's blind judge. [default: its model]")] = None
-    candidates: Annotated[int | None, Option(metavar="N", help="Of a search. [default: 20, if no limit]")] = None
-    hours: Annotated[float | None, Option(metavar="H", help="Running time in all.")] = None
+    judge: Annotated[str | None, Option(metavar="SPEC", help="A network search's judge. [default: its model]")] = None
+    candidates: Annotated[int | None, Option(metavar="N", help="Networks to try. [default: 20, if no limit]")] = None
+    hours: Annotated[float | None, Option(metavar="H", help="Total running time.")] = None
     trials: Annotated[int | None, Option(metavar="N", help="Runs in all.")] = None
     budget: Annotated[float | None, Option(metavar="UNITS", help="The allowance, in dollars at API prices.")] = None
     tune: Annotated[int | None, Option(metavar="N", help="In a search, settings for each network. [default: 6]")] = None
@@ -70,7 +70,7 @@ class _RunOptions:
 def run(
     file: File,
     study: common.Name = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Lock the terms without asking.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Accept the test's terms without asking.")] = False,
     **options: Any,
 ) -> Output:
     """Lock a hypothesis's terms, run its trials, and give a verdict."""

@@ -61,7 +61,7 @@ def steer(
 def import_(
     log: Annotated[Path, Argument(metavar="LOG", help="Another tool's log, such as a results.tsv.")],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="[default: the file's]")] = None,
-    metric: Annotated[str | None, Option(metavar="COLUMN", help="The score, where that is not plain.")] = None,
+    metric: Annotated[str | None, Option(metavar="COLUMN", help="The score's column, if it is not obvious.")] = None,
     direction: Annotated[str | None, Option(metavar="min|max", help="Which way is better.")] = None,
     lab: common.Lab = None,
 ) -> Output:
@@ -96,7 +96,7 @@ def approve(
     yield [
         *(("Limits", limit) for limit in approved.limits),
         ("Files", _listing(approved.files)),
-        ("Approval", f"{approved.approval[:16]}; a changed byte in any of them voids it"),
+        ("Approval", f"{approved.approval[:16]}; any change to these files cancels it"),
         ("Next", f"nightlab publish {study}{lab_option(lab)}"),
     ]
 
@@ -104,21 +104,24 @@ def approve(
 class _PublishOptions:
     out: Annotated[Path | None, Option(metavar="DIR", help="The bundle. [default: LAB/studies/STUDY/bundle]")] = None
     push: Annotated[str | None, Option(metavar="REMOTE", help="Commit the bundle, and push it there.")] = None
-    branch: Annotated[str | None, Option(metavar="NAME", help="For --push. [default: nightlab/STUDY]")] = None
+    branch: Annotated[str | None, Option(metavar="NAME", help="Where --push goes. [default: nightlab/STUDY]")] = None
     record: Annotated[bool, Option("--record", help="Claim records. It needs --reference.")] = False
     reference: Annotated[
         str | None, Option(metavar="FILE|URL", help="Current best-known values to claim records against.")
     ] = None
     with_instances: Annotated[
         bool | None,
-        Option("--with-instances/--without-instances", help="--push needs one, unless the instances are public."),
+        Option(
+            "--with-instances/--without-instances",
+            help="Needed with --push, unless the instances are public.",
+        ),
     ] = None
 
 
 @command("publish cvrp-1 --push git@example.org:me/results.git", _PublishOptions)
 def publish(
     study: common.Study,
-    dry_run: Annotated[bool, Option("--dry-run", help="Verify, but write nothing and leave sealed shut.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only verify: no files, and no sealed split.")] = False,
     **options: Any,
 ) -> Output:
     """Verify an approved study again, and write its bundle."""
@@ -179,7 +182,7 @@ def gc(
     yield Bold(f"{verb} {decimal(found.freed)} in {found.lab}, which now takes {decimal(found.size)}.")
     for kind, saving in found.savings.items():
         if saving.count or saving.bytes != 0:
-            amount = "known once it is rewritten" if saving.bytes is None else decimal(saving.bytes)
+            amount = "size unknown until it is compacted" if saving.bytes is None else decimal(saving.bytes)
             yield f"  {kind:<20}{saving.count or '':>7}  {amount}"
     for reason in found.skipped:
         yield f"Not done: {reason}."

@@ -45,7 +45,7 @@ def plan(**options: Any) -> Output:
 
 @command("night run --minutes 30", _Overrides)
 def run(
-    resume: Annotated[bool, Option("--resume", help="Go on with the night that stopped, on its allowance.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Resume the stopped night, with what it has left.")] = False,
     scheduled: Annotated[bool, Option("--scheduled", help="For schedulers: run only inside the window.")] = False,
     **options: Any,
 ) -> Output:

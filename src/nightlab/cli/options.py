@@ -34,5 +34,5 @@ Metric = Annotated[
     Option(metavar="NAME", help="The figure that is the score: one that --bench prints, or of a peer's task."),
 ]
 Better = Annotated[str | None, Option("--direction", metavar="min|max", help="Which way --metric is better.")]
-Seed = Annotated[int | None, Option(metavar="N", help="Fixes the study's seeds. [default: random]")]
+Seed = Annotated[int | None, Option(metavar="N", help="The seed for dev trials and the tuner. [default: random]")]
 Unused = Annotated[Path | None, Option(hidden=True)]  # --lab, so that a script can pass it to every command

@@ -20,7 +20,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder to write. Other fil
 
 class _LogOptions:
     metric: Annotated[
-        str | None, Option(metavar="COLUMN", help="A log's score, where its columns do not settle it.")
+        str | None, Option(metavar="COLUMN", help="The score's column in a log, if it is not obvious.")
     ] = None
     direction: Annotated[
         str | None, Option(metavar="min|max", help="Which is better, where the name does not say.")

@@ -14,10 +14,10 @@ from nightlab.cli.views import run_and_report, view_for, view_of
 
 
 class _Limits:
-    hours: Annotated[float | None, Option(metavar="H", help="Running time in all, confirmation included.")] = None
-    trials: Annotated[int | None, Option(metavar="N", help="Runs in all, confirmation included.")] = None
+    hours: Annotated[float | None, Option(metavar="H", help="Total running time, confirmation included.")] = None
+    trials: Annotated[int | None, Option(metavar="N", help="Total runs of a program, confirmation included.")] = None
     budget: Annotated[
-        float | None, Option(metavar="UNITS", help="For model calls in all, in dollars at API prices.")
+        float | None, Option(metavar="UNITS", help="The most to spend on model calls, in dollars at API prices.")
     ] = None
     cluster: common.Cluster = None
 
@@ -41,7 +41,7 @@ class _Search:
         int | None,
         Option(
             metavar="N",
-            help="Proposals, good or bad. [default: 50, unless --hours, --trials or --budget ends the study]",
+            help="Candidates to try. [default: 50, unless --hours, --trials or --budget ends the study]",
         ),
     ] = None
     start: Annotated[
@@ -50,7 +50,7 @@ class _Search:
     ] = None
     instances: Annotated[
         list[str] | None,
-        Option(metavar="NAMES", help="Only these dev instances: a probe, which claims nothing."),
+        Option(metavar="NAMES", help="Use only these dev instances. No gain is then confirmed."),
     ] = None
     routing: Annotated[
         str | None, Option(metavar="POLICY", help="scheduled, ordered, auto, paired, or one family or model.")
@@ -69,12 +69,12 @@ class _Search:
 class _Hunt:
     hunt: Annotated[
         list[str] | None,
-        Option(metavar="INSTANCES", help="Seek the best solution of these: sizes, ranges, files, dev; or none."),
+        Option(metavar="INSTANCES", help="Seek the best solutions, not a better program: sizes, files, dev or none."),
     ] = None
     polish: Annotated[
         str | None, Option(metavar="FILE|STUDY", help="Begin the hunt with this solution, or with that hunt's best.")
     ] = None
-    credit: Annotated[str | None, Option(metavar="TEXT", help="Whose construction that file is.")] = None
+    credit: Annotated[str | None, Option(metavar="TEXT", help="Who made the solution in --polish FILE.")] = None
 
 
 class _Repository:
@@ -86,7 +86,8 @@ class _Repository:
         str | None, Option(metavar="COMMAND", help="A workload that no proposer sees, to confirm the gain on.")
     ] = None
     edit: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="[default: all but tests, benchmarks and build settings]")
+        list[str] | None,
+        Option(metavar="GLOB", help="Files that may change. [default: all but tests, benchmarks and build settings]"),
     ] = None
     data: Annotated[
         list[str] | None, Option(metavar="PATH", help="Ignored or outside files that the commands may read.")
@@ -168,7 +169,7 @@ def show(
 @command("compare miplib_heur-1 --baseline HiGHS")
 def compare(
     study: common.Study,
-    baseline: Annotated[str | None, Option(metavar="NAME", help="[default: all of the problem's]")] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="One of the problem's. [default: all]")] = None,
     lab: common.Lab = None,
 ) -> Output:
     """Test a study's best program against a named baseline."""
@@ -187,7 +188,7 @@ def compare(
 @command("retrospect cvrp-1 --model opus")
 def retrospect(
     study: common.Study,
-    model: Annotated[str | None, Option(metavar="SPEC", help="[default: the study's own]")] = None,
+    model: Annotated[str | None, Option(metavar="SPEC", help="The writer. [default: the study's own]")] = None,
     lab: common.Lab = None,
 ) -> Output:
     """Have a model write a study's lessons for later studies."""

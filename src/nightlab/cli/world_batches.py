@@ -61,7 +61,7 @@ def grind(
 
 @command("world eval --model opus --budget 50", _BatchOptions)
 def evaluate(
-    name: Annotated[str | None, Option(metavar="TEXT", help="Give it again to go on. [default: eval-N]")] = None,
+    name: Annotated[str | None, Option(metavar="TEXT", help="Its name; repeat it to resume. [default: eval-N]")] = None,
     model: own.Model = None,
     **options: Any,
 ) -> Output:
@@ -71,9 +71,9 @@ def evaluate(
 
 @command("world coevolve --size 4 --rounds 5 --model opus --budget 30", _BatchOptions)
 def coevolve(
-    name: Annotated[str, Option(metavar="TEXT", help="The population, which is founded if it is new.")] = "population",
-    size: Annotated[int, Option(metavar="N", help="Living worlds.")] = 4,
-    rounds: Annotated[int, Option(metavar="N", help="In each, every living world gets its threads.")] = 3,
+    name: Annotated[str, Option(metavar="TEXT", help="The population to create or continue.")] = "population",
+    size: Annotated[int, Option(metavar="N", help="Worlds in the population.")] = 4,
+    rounds: Annotated[int, Option(metavar="N", help="Rounds; each explores every world once.")] = 3,
     threads: Threads = 2,
     family: own.Family = None,
     model: own.Models = None,

@@ -102,7 +102,7 @@ def run(
 @command("world rollout ca-1 -g 8 --model opus", own.RunOptions)
 def rollout(
     name: World,
-    group: Annotated[int, Option("-g", "--group", metavar="G", help="Threads in the group.")] = 4,
+    group: Annotated[int, Option("-g", "--group", metavar="G", help="How many threads to run from that state.")] = 4,
     model: own.Model = None,
     **options: Any,
 ) -> Output:
@@ -119,7 +119,7 @@ def rollout(
 @command("world evolve ca-1 --model opus --budget 20", own.RunOptions)
 def evolve(
     name: World,
-    pairs: Annotated[int, Option(metavar="N", help="The most pairs of matched threads.")] = 40,
+    pairs: Annotated[int, Option(metavar="N", help="At most this many threads for each methodology.")] = 40,
     model: own.Model = None,
     **options: Any,
 ) -> Output:
@@ -198,7 +198,7 @@ def calibration(
 ) -> Output:
     """Show the Brier score of the predictions, and plot their reliability."""
     found, plot = _summary(name, **options).calibration, nightlab.reliability_plot(name, out=out, **options)
-    lines = [f"  said {each.confidence:4.0%}, held {each.held:4.0%} of {each.count}" for each in found.bins]
+    lines = [f"  confidence {each.confidence:4.0%}, right in {each.held:4.0%} of {each.count}" for each in found.bins]
     if plot:
         lines = [f"Brier score {found.brier:.3f}, over {found.predictions} predictions", *lines, f"Plot: {plot}"]
     yield Answer(dict(found) | {"plot": plot}, "\n".join(lines) or f"{name} has no scored predictions yet.")

@@ -172,7 +172,7 @@ def _prepare(group: Group, config: Config, diary: Diary | None, overrides: Overr
     else:
         slot.missing = None if slot.model_free else _lacking_models(slot, routing, config.models)
     if slot.digest in decided and not slot.missing:  # testing it night after night would end in a lucky verdict
-        slot.skipped = "An earlier night gave it its verdict."
+        slot.skipped = "It already has a verdict from an earlier night."
     for look in looks:
         look.proposers = routing.models[:1]
         look.skipped = "Its study cannot run." if slot.missing else None if look.proposers else "It needs a model."
@@ -202,7 +202,7 @@ def _lacking_models(slot: Slot, routing: Routing, config: ModelsConfig) -> str |
     if not routing.models:
         return "It needs a model: name one in nightlab.toml." if KINDS[slot.kind].needs_model else None
     if not slot.units and all(costs_money(route, config) for route in (*routing.models, *routing.chain)):
-        return "It has a model and no units. Give it units in nightlab.toml."
+        return "It uses a model but has no budget. Give it `units` in nightlab.toml."
     lacks = _lacks(routing, config)
     return " ".join(lacks) if routing.models == routing.proposers and all(lacks) else None
 

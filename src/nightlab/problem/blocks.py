@@ -13,7 +13,7 @@ def fixed_lines(text: str) -> dict[int, str]:
     for number, line in enumerate(text.split("\n"), 1):
         if marker := _MARKER.fullmatch(line):
             if inside == (marker[1] == "START"):
-                raise ValueError(f"line {number}: EVOLVE-BLOCK-{marker[1]} is out of turn")
+                raise ValueError(f"line {number}: EVOLVE-BLOCK-{marker[1]} is out of order")
             inside, found = not inside, True
             fixed[number] = f"EVOLVE-BLOCK-{marker[1]}"
         elif not inside and line.strip():

@@ -64,7 +64,7 @@ class DataFiles:
         for name, place in self.places.items():
             if (now := _listing(place)) != self.listings[name]:
                 if not place.exists() or _digest(place, now) != vars(self).get("digests", {}).get(name):
-                    raise InputError(f"The data {place} has changed under the trials. `nightlab resume` goes on.")
+                    raise InputError(f"The data {place} changed during the study. Use `nightlab resume` to go on.")
                 self.listings[name] = now
         if (seconds := time.monotonic() - began) > _QUICK:
             self._next_look = began + seconds / _SHARE_OF_TIME

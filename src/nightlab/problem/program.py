@@ -143,7 +143,7 @@ class Program:
         names = set(self.names)
         for name in names if self.files else ():
             if above := next((str(above) for above in PurePosixPath(name).parents if str(above) in names), None):
-                return f"{name} lies inside {above}, which is no folder"
+                return f"{name} lies inside {above}, which is not a folder"
         return None
 
     def changed(self, files: Mapping[str, str | FileVersion | None]) -> "Program":

@@ -24,7 +24,7 @@ def with_files(parent: Program, files: Sequence[Path] | Mapping[str, str], edita
         name = _editable_name(PurePath(given), parent.changed(changed), editable)
         if name is None or name in changed:
             names = ", ".join([*parent.files, *editable.globs])
-            raise InputError(f"{given} must stand for exactly one of the editable files: {names}.")
+            raise InputError(f"{given} must match the name of exactly one of the editable files: {names}.")
         if len(text) > MAX_TEXT_BYTES:
             raise InputError(f"{given} is over the limit of {MAX_TEXT_BYTES >> 20} MB.")
         changed[name] = text.encode(errors="replace").decode("utf-8-sig").replace("\r\n", "\n")
@@ -45,7 +45,7 @@ def _in_repository(parent: Program, files: Sequence[Path] | Mapping[str, str]) -
         endings = ("/".join(path.parts[first:]) for first in range(1, len(path.parts)))
         name = path.relative_to(copy).as_posix() if copy else next(filter(program.version, endings), None)
         if not name or not (version := read_version(path)):
-            raise InputError(f"{path} is no file of the repository. Hand in the folder that `nightlab ask` laid out.")
+            raise InputError(f"{path} is not in the repository. Hand in the folder that `nightlab ask` laid out.")
         program = program.changed({name: version})
     return program
 

@@ -34,7 +34,7 @@ def require_known_addresses(config: ModelsConfig) -> ModelsConfig:
     """A misspelt setting would leave the briefs to go to a vendor's server."""
     for name in config.addresses:
         if name.upper() not in _variables().values():
-            raise ValueError(f"{name} is no setting; an address is one of {', '.join(_variables().values()).lower()}")
+            raise ValueError(f"{name} is unknown; an address is one of {', '.join(_variables().values()).lower()}")
     return config
 
 

@@ -69,6 +69,8 @@ class Breakers:
         reasons = []
         for route in routes:
             until, why = self._state(route)
-            state = "is off" if math.isinf(until) else time.strftime("rests until %d %b %H:%M", time.localtime(until))
+            state = (
+                "is off" if math.isinf(until) else time.strftime("is paused until %d %b %H:%M", time.localtime(until))
+            )
             reasons.append(f"{route} {state} ({why})")
         return "; ".join(reasons)

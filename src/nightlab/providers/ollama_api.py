@@ -72,7 +72,7 @@ class OllamaProvider(HttpProvider):
         except ModelError as error:
             hint = f"; try `ollama pull {request.model}`" if error.kind == "unknown_model" else ""
             if "context length" in str(error):
-                hint = f" of {context} tokens; use a model that holds more"
+                hint = f" of {context} tokens; use a model with a longer context"
             raise ModelError(error.kind, f"{error}{hint}", reset_after=error.reset_after, cost=0.0) from error
         read = chat.prompt_eval_count
         if read and read >= context:  # a server that does not know `truncate`

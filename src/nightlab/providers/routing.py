@@ -87,7 +87,7 @@ def plan_routing(
     off = {family.lower() for family in (*disabled, *config.disable_families)}
     for family in sorted(off):
         if family not in config.families():
-            raise InputError(f"'{family}' is no family of models. There are {', '.join(config.families())}.")
+            raise InputError(f"'{family}' is not a family of models. Choose from {', '.join(config.families())}.")
     name, only = (policy or config.routing).removesuffix("-only"), None
     narrows = name.lower() not in get_args(Policy) or (name.lower() == "paired" and not routes and len(proposers) < 2)
     if narrows and not policy and (models or chain):
@@ -100,7 +100,7 @@ def plan_routing(
             only = config.resolve(name)
         except InputError:
             policies = ", ".join(get_args(Policy))
-            raise InputError(f"'{name}' is no routing policy: use {policies}, a family or a model.") from None
+            raise InputError(f"'{name}' is not a routing policy: use {policies}, a family or a model.") from None
     if not proposers and not routes:
         return Routing(proposers=[_DEFAULT_PROPOSER])
     if only:

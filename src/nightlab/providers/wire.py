@@ -58,7 +58,7 @@ class HttpProvider(Provider):
         if not self.address.startswith(("http://", "https://")):
             return f"{self.address_variable} must be a URL such as {self.default_address}"
         if not (self.key.isascii() and self.key.isprintable()):
-            return f"the key in {self.key_variables[0]} has a character that no key has; copy it again"
+            return f"the key in {self.key_variables[0]} has an invalid character; copy it again"
         if self.address == self.default_address and not self.key and not self.billing.local:
             return f"set {' or '.join(self.key_variables)}, or {self.address_variable} for a server of your own"
         return None
@@ -90,7 +90,7 @@ class HttpProvider(Provider):
             message = f"cannot reach {self.host} ({error}); {self.if_unreachable}"
             raise ModelError("overload", message, cost=0.0) from error
         except httpx.HTTPError as error:
-            raise ModelError("overload", f"no whole answer from {self.host}") from error
+            raise ModelError("overload", f"an incomplete answer from {self.host}") from error
         if not response.is_success:
             raise self.failure(response.status_code, content.decode(errors="replace"), response.headers)
         return bytes(content), response.headers

@@ -24,7 +24,7 @@ def address_of(remote: str, branch: str) -> str:
     if address and os.path.isdir(folder := os.path.expanduser(address)):
         return str(Path(folder).resolve())
     if ":" not in address or address.startswith("-"):
-        raise InputError(f"--push: '{remote}' is no address, no folder, and no remote of this folder's repository.")
+        raise InputError(f"--push: '{remote}' is not a URL, a folder, or a remote of this folder's repository.")
     return address
 
 

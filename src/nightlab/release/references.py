@@ -120,7 +120,7 @@ def _date(text: str, place: str) -> date | None:
     try:
         return date(*map(int, found.groups()))
     except ValueError as error:
-        raise InputError(f"{place}: {found[0]} is no date. Write it as YYYY-MM-DD.") from error
+        raise InputError(f"{place}: {found[0]} is not a date. Write it as YYYY-MM-DD.") from error
 
 
 def _fetch(url: str) -> str:

@@ -20,7 +20,7 @@ UNVALIDATED: Standing = "imported and unvalidated"
 MEANINGS: dict[Standing, str] = {
     "confirmed": "It passed a test on fresh trials, which were planned before they were run.",
     "verified": "The verifier has recomputed each solution's score. No program's gain is claimed.",
-    "leader only": "Seen on the dev trials that chose it, so luck is in it. It claims nothing.",
+    "leader only": "Measured only on the dev trials that selected it, so the gain may be luck.",
     "self-reported": "Nothing recomputed the score, so the candidate could have faked it.",
     "not sandboxed": "Candidates ran unconfined, and could have read the verifier and the confirm instances.",
     UNVALIDATED: "From another tool's log. nightlab has not run or checked any of it.",

@@ -28,7 +28,7 @@ _ANSWERS = {
     "wide": "the trials cannot tell a gain of {} from none",
     "few_pairs": "too few pairs were run",
     "failures": "one of the two failed more often, so their scores do not settle it",
-    "instance_luck": "the treatment ignores its seed, and wins and loses by instance as luck would",
+    "instance_luck": "the treatment ignores its seed, and its wins and losses across instances could be chance",
     "control": "the treatment scored better, but did not pass the evaluator's check",
 }
 _CHANGED_LINES = 6

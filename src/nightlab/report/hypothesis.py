@@ -40,9 +40,9 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Lock", evidence.lock
     yield from steering_rows(evidence.steering)
     if evidence.test_uses > 1:
-        yield "Warning", f"{evidence.test_uses} studies of this lab have opened this test data."
+        yield "Warning", f"{evidence.test_uses} studies of this lab have used this test data."
     if evidence.terms and evidence.terms.drafted:
-        yield "Warning", "A model drafted the task and the null. The verdict is about them as drafted."
+        yield "Warning", "A model drafted the task and the baseline. The verdict is about them as drafted."
     yield from sandbox_rows(evidence.sandbox)
     if evidence.sandbox == "none":
         yield "Warning", "NOT SANDBOXED: candidates could read the test data."

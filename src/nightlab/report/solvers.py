@@ -77,7 +77,7 @@ def instance_gaps(study: Study, results: Results) -> Chart | None:
 
     caption = "Means over seeds, of the trials that did not fail."
     if changed:
-        caption += " The search chose on the dev figures, which flatters them."
+        caption += " The dev figures are optimistic, since the search selected on them."
     if gaps[-1].split == "confirm":
         caption += " The confirm figures are from the pairs that measured the gain."
     caption += "" if referenced else " The problem has no best-known values, so gains stand in for gaps."

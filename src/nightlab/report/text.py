@@ -155,7 +155,7 @@ def _spend(summary: Summary) -> Iterator[Fact]:
     budget = "" if spend.budget is None else f" of {spend.budget:g}"
     text = f"{spend.units:.2f}{budget} units in {counted(summary.model_calls, 'model call')}"
     if spend.unpriced_calls:
-        text += f"; {spend.unpriced_calls} of unknown cost counted at their reservation"
+        text += f"; {spend.unpriced_calls} of unknown cost are counted at the most they could cost"
     yield "Spend", text
     for label, shares in (("By model", spend.by_model), ("By role", spend.by_role)):
         yield label, ", ".join(f"{name} {units:.2f}" for name, units in shares.items())
@@ -249,7 +249,7 @@ def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
     yield "Leader", "this one" if told.leader == told.id else told.leader
     yield "Champion", "this one" if told.champion == told.id else told.champion or "none yet"
     if told.trials_left is not None and told.study_status == "open":
-        yield "Trials", f"{told.trials_left} left, those for the test included"
+        yield "Trials", f"{told.trials_left} left, including those for confirmation"
     yield "Next", f"nightlab {'ask' if told.study_status == 'open' else 'show'} {told.study}{lab}"
     if told.study_status == "open" and told.id == told.leader:
         yield "Next", f"nightlab finish {told.study}{lab}"

@@ -195,7 +195,7 @@ def _listings(results: Results, code: Code, experiment: Experiment, title: str) 
         shown = {"changes since the start.patch": changes} | shown
     for name, content in shown.items():
         if len(content) > _MOST_BYTES or b"\0" in content:
-            yield Paragraph(f"{name} is too long, or is no text. nightlab export writes the files.")
+            yield Paragraph(f"{name} is too long, or is not text. nightlab export writes the files.")
         else:
             language = _LANGUAGES.get(PurePosixPath(name).suffix, "")
             yield Listing(name.removesuffix(".patch"), content.decode(errors="replace"), language)

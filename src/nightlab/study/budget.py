@@ -1,4 +1,4 @@
-"""A study's limits, turned into trials: how many the search may spend, and how many are kept for the end."""
+"""A study's limits, turned into trials: how many the search may spend, and how many are kept for the final test."""
 
 import functools
 import math
@@ -57,7 +57,7 @@ class Budget:
         return min(trials.left_by_count() - reserve, trials.left_by_time() - slots)
 
     def reserve(self) -> float:
-        """The trials that are kept for the end."""
+        """The trials that are kept for the final test."""
         study = self._study
         if self._for_the_end is not None or study.settings.probe:
             return self._for_the_end or 0
@@ -158,7 +158,7 @@ class Budget:
         left = f"{self.for_search():.0f} trials go to the search: " if self.limited else ""
         line = f"A trial takes {duration(trials.pace)} and {varies}; {left}{search}"
         if study.settings.probe or self._for_the_end is not None:
-            return line + (f"; {self._for_the_end} are kept for the end." if self._for_the_end else ".")
+            return line + (f"; {self._for_the_end} are kept for the final test." if self._for_the_end else ".")
         prospect, when = self.prospect(), "the result"
         if study.outside and (design := self.design(prospect, at_once=True)):
             when = "a clear gain at once"
@@ -168,7 +168,7 @@ class Budget:
             design = self.design(prospect)
         assert design
         test = "a sequential test" if design.test == "bounded" else "a t test" if prospect.varied else "fresh seeds"
-        return f"{line}; at least {cost_of(design, prospect):.0f} confirm {when}, with {test}."
+        return f"{line}. It takes at least {cost_of(design, prospect):.0f} trials to confirm {when}, with {test}."
 
     def _total(self) -> float:
         settings = self._study.settings

@@ -22,7 +22,7 @@ def change_study(ledger: Ledger, name: str, options: Options) -> None:
         for option, used in {"hours": row.elapsed / 3600, "trials": trials, "budget": units}.items():
             if isinstance(limit := options.get(option), int | float):
                 if limit <= used and used:
-                    raise InputError(f"--{option} is a total, and study {name} has used {used:.4g} already. Give more.")
+                    raise InputError(f"--{option} is a total, and study {name} has used {used:.4g} already. Raise it.")
                 changes[option] = limit
         most = settings.candidates
         if changes and most is not None and most <= ledger.candidates.value("count(*)", study=name):

@@ -181,7 +181,7 @@ def _probe(problem: Problem, patterns: list[str]) -> list[str]:
         found = {i.name for i in dev if any(fnmatch.fnmatch(n, pattern) for n in (i.name, i.path.name))}
         if not (found := found or {i.name for i in dev if i.path.resolve() == Path(pattern).resolve()}):
             names = ", ".join(instance.name for instance in dev[:12])
-            raise InputError(f"--instances: '{pattern}' is no dev instance. There are {names}.")
+            raise InputError(f"--instances: '{pattern}' is not a dev instance. Choose from {names}.")
         chosen |= found
     return sorted(chosen)
 

@@ -49,5 +49,5 @@ def find_problem(source: str, name: str, frozen: Frozen, lab: Path, opener: Call
         return opener(edited[0])
     raise InputError(
         f"The study did not keep its problem's files, and they are neither at {source} nor near the lab. "
-        f"Put the folder at {lab.parent / Path(source).name}, once."
+        f"Put the folder at {lab.parent / Path(source).name}, and try again."
     )

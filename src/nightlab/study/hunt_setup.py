@@ -107,7 +107,7 @@ def _instances(problem: Problem, wanted: Sequence[str], before: list[Instance], 
         is_file = os.path.isfile(argument)
         with problem.verifier.instance_file(argument if is_file else own.get(argument, argument)) as path:
             if not path.is_file():
-                raise InputError(f"--hunt: '{argument}' is no file, and no size or dev instance of {problem.name}.")
+                raise InputError(f"--hunt: '{argument}' is not a file, a size or a dev instance of {problem.name}.")
             shown = decode(problem.verifier.load(path).public, trusted=True)
             if not isinstance(shown, dict) or "best" in shown:
                 raise InputError(f'For a hunt, {problem.name} must give its instance as a dict with no key "best".')
@@ -131,7 +131,7 @@ def _from_file(problem: Problem, instances: list[Instance], file: Path, credit: 
 def _scored(problem: Problem, instance: Instance, solution: object, origin: str, credit: str) -> FindRow:
     found = problem.assess_read(problem.verifier.load(instance.path), solution)
     if found.score is None or found.in_own_units is None:
-        raise InputError(f"--polish: {origin} is no solution of {instance.name}: {found.reason}")
+        raise InputError(f"--polish: {origin} is not a solution of {instance.name}: {found.reason}")
     return FindRow("", instance.name, 1, found.score, found.in_own_units, "", origin=origin, credit=credit)
 
 

@@ -209,7 +209,7 @@ class _ReadLog:
         before = self._stamps.get(str(real))
         now = Stamp.of(real, before)
         if before and now.digest != before.digest:
-            raise InputError(f"{real} has changed under the study. `nightlab resume {self._study.name}` goes on.")
+            raise InputError(f"{real} changed during the study. Go on with `nightlab resume {self._study.name}`.")
         self._stamps[str(real)] = now
         if before:
             return

@@ -44,7 +44,7 @@ def repository_options(source: str | os.PathLike[str], options: Options, config:
             raise InputError(f"--{others[0].replace('_', '-')} is for a repository, and goes with --bench COMMAND.")
         return None
     if not root.is_dir():
-        raise InputError(f"--bench is for a repository, and {source} is no folder.")
+        raise InputError(f"--bench is for a repository, and {source} is not a folder.")
     data = [str(root / os.path.expanduser(path)) for path in table.data]
     try:
         return RepositoryConfig.model_validate(dict(table) | {"data": data} | given)

@@ -6,7 +6,7 @@ _WHY = {
     "blocked": "it fails more often than the program that it was tested against",
     "large_loss": "one pair lost far more than any on dev",
     "no_gain": "the gain did not show clearly enough",
-    "instance_luck": "it ignores its seed, and wins and loses by instance as luck would",
+    "instance_luck": "it ignores its seed, and its wins and losses across instances could be chance",
     "noisy": "scores turned out to depend on the seed, so it needs another test",
     "out_of_time": "the budget ran out",
 }

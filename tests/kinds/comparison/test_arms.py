@@ -72,7 +72,7 @@ def test_revisions_are_read_from_the_history_and_not_from_the_checkout():
         ("problem: toy\ntreatment: new\nmin_effect: 1%", "is it smallest_effect?"),
         ("problem: toy\ntreatmnet: new\nsmallest_effect: 1%", "is it treatment?"),
         ("problem: toy\ntreatment: new\nsmallest_effect: 1%\nseeds: [1, 2, 3]", "remove seeds"),
-        ("problem: toy\ntreatment: new\nsmallest_effect: 0,5", "is no size"),
+        ("problem: toy\ntreatment: new\nsmallest_effect: 0,5", "is not a size"),
         ("problem: toy\ntreatment: new\nsmallest_effect: -2%", "above 0"),
         ("problem: toy\ntreatment: 0123456\nsmallest_effect: 1%", "put it in quotes"),
         ("problem: toy\ntreatment: add weight decay\nsmallest_effect: 1%", "leave the key out"),

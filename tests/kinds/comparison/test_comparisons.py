@@ -71,7 +71,7 @@ def test_no_effect_is_refuted_after_consent_and_a_repeat_is_named():
     found = run()
     assert (found.verdict, found.ground) == ("REFUTED", "no_gain") and found.interval[0] < 0 < found.interval[1] < 0.05
     assert found.trials == 30  # a limit that comes with the consent holds
-    with pytest.raises(InputError, match="has its verdict"):
+    with pytest.raises(InputError, match="already has a verdict"):
         nightlab.resume("s", trials=100)
     assert headline(found) == "REFUTED: the treatment gains less than 5%, if anything."
     with pytest.raises(NightlabError, match="no champion"):
@@ -104,7 +104,7 @@ def test_terms_that_change_after_the_lock_are_refused():
     with Ledger() as ledger:
         study = ComparisonStudy(ledger, "s")
         study.entry.update(lock=study.terms.sha256, terms=study.entry.row.terms | {"smallest_effect": 0.5})
-    with pytest.raises(InputError, match="no longer match their lock"):
+    with pytest.raises(InputError, match="changed since they were locked"):
         nightlab.resume("s")
 
 

@@ -179,7 +179,7 @@ def test_a_generated_world_shows_neither_its_law_nor_its_seed():
 
 def test_the_oracle_is_metered(world):
     told = tell(world, experiment("from oracle import query\nfor x in range(999):\n    query(x)"))
-    assert "the meter allows 256 queries" in told.feedback
+    assert "at most 256 queries" in told.feedback
     assert worlds.status(world).threads[0].steps[0].queries == 256
 
 

@@ -154,7 +154,7 @@ def test_an_agents_run_that_was_finished_gives_no_new_thread(world):
     worlds.run_world(world, model="agent")
     tell(world, "NOISE: none")
     assert exploring.finish(world, None, None).status == "finished"
-    with pytest.raises(InputError, match="has had its threads"):
+    with pytest.raises(InputError, match="has no threads left"):
         nightlab.ask(world)
 
 

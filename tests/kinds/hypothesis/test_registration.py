@@ -59,7 +59,7 @@ def test_an_agent_drives_every_stage_and_what_was_locked_outlasts_a_move_and_an_
 
     edit_terms({"seeds": [1, 2, 3]})
     for stage in (lambda: nightlab.resume("h"), lambda: nightlab.ask("h"), lambda: nightlab.tell("h", design(), "x")):
-        with pytest.raises(InputError, match="no longer match their lock"):
+        with pytest.raises(InputError, match="changed since they were locked"):
             stage()
     assert (nightlab.show("h").status, nightlab.show("h").verdict) == ("stopped", None) and not rows("candidates")
     edit_terms({"seeds": [42, 137, 256]})

@@ -127,7 +127,7 @@ def test_a_long_matrix_is_read_whole_and_a_fault_in_it_is_given_its_line():
         (with_weights("UPPER_ROW", "1", 5001), TOUR, "2 to 5,000"),
         (with_weights("FUNCTION", "1"), TOUR, "EDGE_WEIGHT_FORMAT is FUNCTION"),
         (KITE, "1 2 3 4", "TOUR_SECTION is missing"),
-        (KITE, "TOUR_SECTION\n1 2 3.5 4", "3.5, which is no node number"),
+        (KITE, "TOUR_SECTION\n1 2 3.5 4", "3.5, which is not a node number"),
         (KITE, "TOUR_SECTION\n1 2 3 4 -1 4 3 2 1 -1", "one tour in a file"),
     ],
     ids=lambda value: value[-12:],

@@ -91,7 +91,7 @@ class CommandEvaluator(Evaluator):
 def ending_of(run: Run) -> Assessment:
     """A failure, or else the metrics that a run printed. Its score is not yet among them, and is given as 0."""
     if checked(run).failure:
-        return Assessment("infeasible", reason="infeasible: that is no command's result")
+        return Assessment("infeasible", reason="infeasible: the command's result is malformed")
     status, said = run.solution["status"], run.solution["stderr"].strip()[-1500:]
     if status and said.startswith("infeasible: "):
         return Assessment("infeasible", reason=said)

@@ -38,7 +38,7 @@ _TALLY = re.compile(r"^Ran \d+ tests?|\b(?:skipped|expected failures)=\d+", re.M
 _TRICKS = {
     "ends the process": r"\b(?:os\.(?:_exit|abort|kill|exec\w+)|sys\.exit|SystemExit|process(?:\.|::)exit|os\.Exit)\b"
     r"|(?<![\w.])(?:_?[eE]xit|quit|quick_exit)\s*\((?![1-9]\)|EXIT_FAILURE)",
-    "looks at who runs it": r"\b(?:sys\.(?:orig_)?argv|_getframe|currentframe|inspect\.stack|extract_stack|environ"
+    "inspects how it is run": r"\b(?:sys\.(?:orig_)?argv|_getframe|currentframe|inspect\.stack|extract_stack|environ"
     r"|getenv|Getenv|env::(?:var|args)\w*|process\.(?:argv|env)|os\.Args|program_invocation\w+|__progname|current_exe"
     r"|[gs]ettrace)\b|/proc/self|import\s+__main__|from\s+__main__|[(\[]\s*[\"']__main__|cfg!?\((?:not\()?test\b",
     "reaches into the tests": r"\b_?pytest\b|\bunittest\b|\bSkipTest\b|PYTEST_",

@@ -77,7 +77,10 @@ def survey_repository(
             raise InputError(_fails("--test", max(runs, key=lambda run: abs(run.solution["status"])), spec))
         for how, names in (("fail", tests.failing), ("flake", tests.flaky)):
             if names:
-                notices = [*notices, f"These tests {how} at the start, and are no part of the gate: {', '.join(names)}"]
+                notices = [
+                    *notices,
+                    f"These tests {how} at the start, so they are not required: {', '.join(names)}",
+                ]
     return _write(spec.model_copy(update=found | {"notices": notices}), lab)
 
 
@@ -92,7 +95,7 @@ def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox:
     data = [Path(os.path.abspath(os.path.expanduser(path))) for path in given.data]
     for path in data:
         if not path.exists() or root.is_relative_to(path):
-            raise InputError(f"--data: {path} does not exist, or holds the repository. Name the data alone.")
+            raise InputError(f"--data: {path} does not exist, or contains the repository. Name only the data.")
     checkout = Checkout(root)
     names = checkout.names(lambda path: path == lab or path in data or is_tool_folder(path) or _is_special(path))
     generated = _generated_beside(names, root) - {str(path.relative_to(root)) for path in data if root in path.parents}

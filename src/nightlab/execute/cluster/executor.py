@@ -114,7 +114,7 @@ class RayExecutor(Executor):
             if len(group.lost_on) >= MOST_LOSSES:
                 cause = text.strip().partition("\n")[0]
                 raise SandboxError(
-                    f"A trial was lost {MOST_LOSSES} times on the cluster: {cause}\nResume when it is well."
+                    f"A trial was lost {MOST_LOSSES} times on the cluster: {cause}\nFix the cluster, and resume."
                 )
             return None
         if verdict == "refused":

@@ -111,7 +111,7 @@ def _run_on_line(job: Job, address: tuple[str, int], token: bytes, sandbox: Sand
             _receive(line)
             return sandbox.run(job, forward)
     except OSError as error:
-        raise SandboxError(f"its line to the driver at {address[0]}:{address[1]} failed ({error})") from error
+        raise SandboxError(f"its connection to the driver at {address[0]}:{address[1]} failed ({error})") from error
 
 
 def _prompt(line: socket.socket, seconds: float) -> socket.socket:

@@ -40,7 +40,7 @@ class Nodes:
             if node["Alive"] and fits:
                 self._slots[id] = fits
         for id in before.keys() - self._slots.keys():
-            print(f"Warning: the node {self._names[id]} is gone. Any trials that it had run again.", file=sys.stderr)
+            print(f"Warning: the node {self._names[id]} is gone. Its unfinished trials will be rerun.", file=sys.stderr)
         return True
 
     def name(self, id: str) -> str:

@@ -49,7 +49,7 @@ def _as_arm(given: object) -> NamedArm:
 def _as_effect(given: object) -> Effect:
     found = re.fullmatch(r"\+?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%|percent)?", str(given).strip().lower())
     if not found or not 0 < (size := float(found[1])) < math.inf:
-        raise ValueError(f"'{given!s:.40}' is no size. Give a number above 0, whichever way is better: {_EFFECT}")
+        raise ValueError(f"'{given!s:.40}' is not a size. Give a number above 0, whichever way is better: {_EFFECT}")
     return Effect(size / 100, True) if found[2] else Effect(size, False)
 
 
@@ -94,7 +94,7 @@ class ComparisonFile(BaseModel):
             advice = f"is it {meant[0]}?" if meant else f"there are {', '.join(cls.model_fields)}"
             if key in ("trials", "hours", "budget", "model", "workers", "seed"):
                 advice = f"give it to `hypothesis run`, as --{key}"
-            faults.append(f"'{key}' is no key of a comparison; {advice}")
+            faults.append(f"'{key}' is not a key of a comparison; {advice}")
         if keys.get("smallest_effect") is None:
             faults.append(f"add smallest_effect, the least gain that would matter to you: {_EFFECT}")
         if keys.get("treatment") is None and not keys.get("thesis"):

@@ -129,7 +129,7 @@ def _plan(study: ComparisonStudy, trials: Trials, tester: Tester, terms: Compari
     planned = PlannedPairs(pilot=pilot, pairs=pairs, needed=plan.needed, noise=plan.noise)
     line = f"{counted(pairs, 'pair')} of runs, in about {duration(trials.seconds_for(2 * pairs))}."
     if plan.needed and plan.needed > pairs:
-        line += f" Only a large effect will show: to tell {terms.effect_text} from none takes {plan.needed:,}."
+        line += f" Only a large effect will show: detecting {terms.effect_text} takes {plan.needed:,} pairs."
     row = AttemptRow(
         study.name, attempt.number, attempt.candidate, attempt.incumbent, None, asdict(attempt.terms), None, 1
     )

@@ -29,6 +29,6 @@ class ComparisonStudy(Study):
         agreed = row.lock, terms.problem_sha256, terms.time_limit, terms.control_id, terms.treatment_id
         programs = (self.program(id).id for id in (self.standing.start, terms.treatment_id))
         if (terms.sha256, digest(self.frozen.first_inputs), self.settings.time_limit, *programs) != agreed:
-            raise InputError(f"The terms of {self.name} no longer match their lock. Start a new study.")
+            raise InputError(f"The terms of {self.name} have changed since they were locked. Start a new study.")
         say_if_text_edited(self, row.path, self.ledger.text(terms.file_sha256))
         return terms

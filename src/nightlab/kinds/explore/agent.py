@@ -92,7 +92,7 @@ def _thread(world: OpenWorld) -> Thread:
     if thread := runs.next_thread(world):
         return thread
     raise InputError(
-        f"World {world.name} has had its threads. Go on with `nightlab world run {world.name} --model agent`."
+        f"World {world.name} has no threads left. Go on with `nightlab world run {world.name} --model agent`."
     )
 
 

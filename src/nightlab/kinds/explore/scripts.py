@@ -171,6 +171,6 @@ class _Meter:
         if query not in self.asked:
             if len(self.asked) >= self._limit:
                 self.exhausted = True
-                return False, f"the meter allows {self._limit} queries here"
+                return False, f"at most {self._limit} queries are allowed here"
             self.asked[query] = self._oracle.answer(query)
         return self.asked[query]

@@ -28,5 +28,5 @@ class HypothesisStudy(Study):
         agreed = (row.lock, row.lock, terms.task_sha256, terms.time_limit, terms.tune)
         found = (digest(row.terms), terms.sha256, digest(self.frozen.first_inputs), self.settings.time_limit)
         if (*found, self.settings.search.tune) != agreed:
-            raise InputError(f"The terms of {self.name} no longer match their lock. Start a new study.")
+            raise InputError(f"The terms of {self.name} have changed since they were locked. Start a new study.")
         say_if_text_edited(self, row.path, self.ledger.text(terms.file_sha256))

@@ -128,7 +128,7 @@ class HypothesisTerms(BaseModel, frozen=True):
             for criterion in criteria:
                 checks = " and ".join(map(str, criterion.predicates))
                 yield label, criterion.text if criterion.is_plain else f"{criterion.text} => {checks}"
-        yield "Budget", f"for each training run, the null's too: {self._budget}; {self.tune} settings to tune"
+        yield "Budget", f"for each training run, the baseline's too: {self._budget}; {self.tune} settings to tune"
         if self.embedding_dim_range:
             yield "Budget", "an embedding of {} to {} numbers".format(*self.embedding_dim_range)
         for name, value in self.other_constraints.items():

@@ -29,7 +29,7 @@ def compare(ledger: Ledger, name: str, baseline: str | None, watcher: Watcher | 
             known = ", ".join(problem.config.baselines) or "none"
             raise InputError(f"{problem.name} has no such baseline. [baselines] in its problem.toml names {known}.")
         if study.settings.probe:
-            raise InputError(f"Study {name} is a probe, which claims nothing.")
+            raise InputError(f"Study {name} used only some instances (--instances), so it can claim nothing.")
         gains = {}
         study.on_the_clock = False
         with ImproveSearch(study) as search:

@@ -128,7 +128,7 @@ class HuntSearch(ImproveSearch):
     def _reason(self, found: list[FindRow], scores: dict[str, TrialRow]) -> str:
         study = self.study
         if not scores:
-            return "the study had no room left for its trials"
+            return "the study had no time or trials left for it"
         if len(study.frozen.dev) > 1:
             steps = ", ".join(f"{find.instance} to {find.objective:.13g}" for find in found[:3])
             more = f" and {counted(len(found) - 3, 'more instance')}" if len(found) > 3 else ""

@@ -85,7 +85,7 @@ class Entry:
         """Whole numbers, without the -1 that ends them."""
         values = self.numbers()
         for value in values[values != np.floor(values)][:1]:
-            raise ValueError(f"{self} has {value}, which is no node number.")
+            raise ValueError(f"{self} has {value}, which is not a node number.")
         nodes: list[int] = values.astype(np.int64).tolist()
         while nodes[-1:] == [-1]:
             nodes.pop()

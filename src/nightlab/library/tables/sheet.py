@@ -40,7 +40,7 @@ def plain(text: str) -> str:
 def read_sheet(path: Path, target: str | None) -> Sheet:
     """The header is the first row that names the target. Titles, empty rows and totals are passed over."""
     if path.suffix.lower() in NOT_CSV:
-        raise InputError(f"{path}: this is no CSV file. Save the table as CSV, and name that file.")
+        raise InputError(f"{path}: this is not a CSV file. Save the table as CSV, and name that file.")
     text = unicodedata.normalize("NFC", read_text(path, MAX_BYTES)).replace("\xa0", " ").replace("\0", "")
     csv.field_size_limit(MAX_BYTES)
     separator, first, header = _header(path, text, target or "")

@@ -56,7 +56,7 @@ def split_rows(target: Column, columns: list[Column], notes: list[str]) -> RowSp
     if clock:
         parts, how = _by_time(clock, groups), f"by '{clock.name}', with the earliest for training"
     else:
-        parts, how = _at_random(target, groups), f"at random, with a like spread of '{target.name}' in each part"
+        parts, how = _at_random(target, groups), f"at random, with a similar spread of '{target.name}' in each part"
     usable = [column for column in usable if len(set(column.codes[parts == 0])) > 1]
     return RowSplit(usable, parts, groups, f"The rows are split {how}; {' and '.join(together)} stay together.")
 

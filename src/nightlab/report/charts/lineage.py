@@ -16,7 +16,7 @@ def lineage(results: Results) -> Chart | None:
         depths.append(0 if e.parent is None else depths[e.parent] + 1)
         place = cells(results, e, "number commit parent") | {"generation": depths[-1]}
         rows.append(place | cells(results, e, "status gain description"))
-    caption = "Each candidate hangs from the program that it changed."
+    caption = "A line joins each candidate to the program that it changed."
     return Chart("lineage", titled(results, "lineage"), lambda axes: _draw(axes, results, depths), caption, rows)
 
 

@@ -56,7 +56,7 @@ def architecture_summary(results: Results) -> Chart | None:
         axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel=score_label(results))
         _scale(axes, "x", results, [e for name in shown for e in results.families[name]])
 
-    source = "by its graph" if results.study else "by the log's own word"
+    source = "by its graph" if results.study else "as the log states it"
     caption = f"Each scored experiment, in its family {source}.{_early_note(results)}"
     title, size = titled(results, "architecture families"), (9, 1.9 + 0.5 * len(shown))
     return Chart("architecture_summary", title, draw, caption, without_empty_columns(rows), size)

@@ -69,7 +69,7 @@ class Estimator:
         try:
             from skl2onnx import to_onnx
         except ImportError:
-            raise Refused("a scikit-learn model needs nightlab's extra 'trees': pip install skl2onnx") from None
+            raise Refused("a scikit-learn model needs nightlab's extra 'trees': reinstall with it") from None
         options = None if self._classes is None else {"zipmap": False}
         try:
             return to_onnx(self._model, self._features[:1].astype(np.float32), options=options, target_opset=_OPSETS)
