@@ -38,7 +38,7 @@ from onnx import parser
 
 def train(data, seed, time_limit):
     data["inputs"]["x"].sum()
-    time.sleep(0.5)
+    time.sleep(3)  # so that its memory is seen
     graph = "g (float[1, 255] x) => (float[1, 1] y) {y = ReduceMax<axes = [1]>(x)}"
     return parser.parse_model('<ir_version: 8, opset_import: ["": 17]>' + graph)
 """

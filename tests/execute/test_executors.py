@@ -21,7 +21,7 @@ from nightlab.execute.cluster import executor as on_ray
 from nightlab.execute.cluster.terms import terms_for
 from nightlab.execute.local import processor
 from nightlab.problem import open_problem
-from nightlab.sandbox import Job, Limits, Sandbox, View, encode, gpus
+from nightlab.sandbox import Job, Limits, Sandbox, View, encode, gpus, pack
 from nightlab.study.races import Races
 from tests.support import explorer
 from tests.support.hypotheses import UPHOLD, proposal, run_scripted
@@ -115,6 +115,18 @@ def test_what_is_large_is_put_into_the_cluster_once(cluster):
         solutions = [run.solution for _ in range(2) for _, run, _ in executor.run(tasks)]
     assert sorted(solutions) == sorted([*range(100_000, 100_006)] * 2)
     assert [len(call.args[0]) // 100_000 for call in put.call_args_list] == [8]
+
+
+def test_a_node_maps_the_data_if_it_has_the_same(cluster, tmp_path):
+    (file := tmp_path / "numbers").write_bytes(bytes([1, 2]))
+    view, arrays = View(data={"numbers": file}), pack([np.memmap(file, mode="r"), np.ones(1 << 18)], [file])
+    summing = replace(job("return [int(a.sum()) for a in instance]"), instance=arrays)
+    terms = terms_for("native", Limits(), view, (), None)
+    with contextlib.closing(on_ray.RayExecutor(cluster.address, terms, None)) as executor:
+        assert executor.run_one(functools.partial(Sandbox.run, job=summing))[0].solution == [3, 1 << 18]
+    file.write_bytes(bytes([2, 1]))
+    with pytest.raises(SandboxError, match=r"the data .*numbers is SHA-256 .*, and the driver's is"):
+        terms.check()
 
 
 def test_a_node_that_differs_from_the_driver_gets_no_trials(cluster, monkeypatch):

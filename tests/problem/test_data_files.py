@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nightlab
-from nightlab import InputError
+from nightlab import InputError, NightlabError
+from nightlab.api.release import approve, publish, recheck
 from nightlab.problem import data_files, open_problem
 from nightlab.sandbox import ChannelError, Job, Limits, Sandbox, View, decode, pack
 from nightlab.study.study import Study
@@ -36,7 +37,7 @@ def load_of(folder):
     return problem, problem.verifier.load(problem.splits["dev"][0].path)
 
 
-@pytest.mark.parametrize("sandbox", ["native", "none"])
+@pytest.mark.parametrize("sandbox", ["native", "landlock", "none"])
 def test_a_trial_finds_its_data_by_relative_paths_and_its_arrays_mapped(sandbox):
     Path("outside.txt").write_text("0.25")
     verify = HERE + VERIFY.replace('{"size": instance["size"]}', 'np.load(HERE / "data/x.npy", mmap_mode="r")')
@@ -181,3 +182,20 @@ def test_a_study_keeps_no_copy_hashes_once_and_notices_a_replaced_file(monkeypat
     monkeypatch.setattr(Study, "add_trial", lambda self, trial: (add(self, trial), effort.write_text("0.5")))
     with pytest.raises(InputError, match="changed during the study"):
         tell(2)
+
+
+def test_a_bundle_holds_small_data_and_is_verified_with_other_data_from_a_folder():
+    Path("outside").write_text("3")
+    factor = 'float((HERE / "../outside").read_text()) * float((HERE / "data/effort").read_text())'
+    verify = HERE + VERIFY.replace('"] * solution', f'"] * solution * {factor}')
+    with_data(solver("return 1"), verify, '["data", "data/effort", "../outside"]')
+    nightlab.run("toy", study="s", model="agent", workers=1, seed=1, trials=40)
+    nightlab.tell("s", {"solver.py": READS}, "more effort")
+    nightlab.finish("s")
+    approve("s")
+    bundle = Path(publish("s").bundle)
+    assert (bundle / "problem/data/x.npy").exists() and not [*bundle.rglob("outside")]
+    assert recheck(bundle, instances=".").solutions
+    Path("outside").write_text("4")
+    with pytest.raises(NightlabError, match="outside is not the data that the study froze"):
+        recheck(bundle, instances=".")

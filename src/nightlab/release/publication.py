@@ -18,6 +18,7 @@ from nightlab.release import bundle
 from nightlab.release import push as git
 from nightlab.release.approval import ApprovalRow, approval_of, voided
 from nightlab.release.claims import ReleasedClaim, claim_text, released, sealed_text
+from nightlab.release.data import data_for_bundle
 from nightlab.release.evidence import Evidence, gather
 from nightlab.release.readme import readme
 from nightlab.release.recheck import recheck
@@ -25,7 +26,7 @@ from nightlab.release.records import MAX_AGE, RecordClaim, records_of
 from nightlab.release.references import without_login
 from nightlab.release.sealed import Sealed, open_sealed, require_same_champion
 from nightlab.release.solutions import pair_places, solution_files
-from nightlab.study.frozen import instance_paths
+from nightlab.study.frozen import DATA, instance_paths
 from nightlab.study.inputs import kept_files, kept_problem, say_if_edited
 from nightlab.study.study import Study
 
@@ -167,13 +168,14 @@ def _require_free(study: Study, folder: Path) -> None:
 def _instances(study: Study, problem: Problem, options: PublishOptions) -> dict[str, bytes]:
     is_left_out = options.with_instances is False or problem.editable.tree  # a repository's are its commands
     blobs = {} if is_left_out else bundle.instance_files(kept_files(study))
+    data = {} if is_left_out else data_for_bundle(problem, study.frozen)
     public = problem.config.instances.public or problem.source in builtin_names()
-    if blobs and options.push and not public and options.with_instances is None:
+    if (blobs or data) and options.push and not public and options.with_instances is None:
         raise InputError(
             "problem.toml does not mark the instances as public, and --push would send them. "
             "Add --with-instances or --without-instances."
         )
-    return {name: study.ledger.content(blob) for name, blob in blobs.items()}
+    return {name: study.ledger.content(blob) for name, blob in blobs.items()} | data
 
 
 def _records(problem: Problem, evidence: Evidence, options: PublishOptions) -> list[RecordClaim]:
@@ -193,10 +195,12 @@ def _as_file(model: BaseModel) -> bytes:
 
 def _verify(study: Study, problem: Problem, files: Mapping[str, bytes]) -> int:
     """As a stranger would, so that a file which the verifier needs and the bundle lacks shows now."""
+    frozen = study.frozen.named(DATA)
+    data = {frozen[name]: path for name, path in problem.data_folders.items() if name in frozen and path.exists()}
     with tempfile.TemporaryDirectory() as folder:
         bundle.write_files(files, Path(folder))
         try:
-            return recheck(Path(folder), study.settings.sandbox, instance_paths(problem)).solutions
+            return recheck(Path(folder), study.settings.sandbox, instance_paths(problem) | data).solutions
         except NightlabError as error:
             raise NightlabError(
                 f"The bundle does not verify, so nothing was published: {str(error).replace(folder + os.sep, '')} "

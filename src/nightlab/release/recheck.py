@@ -13,8 +13,9 @@ from nightlab.problem import Problem, Program, builtin_names, open_problem
 from nightlab.problem.config import ProblemConfig
 from nightlab.problem.program import id_of
 from nightlab.release.approval import EVIDENCE, SOLVER
-from nightlab.release.bundle import FOLDER, MANIFEST, SEALED_FILE, BundleManifest, digests_in
+from nightlab.release.bundle import MANIFEST, SEALED_FILE, BundleManifest, digests_in
 from nightlab.release.claims import ReleasedClaim, released, sealed_text
+from nightlab.release.data import bundled_problem
 from nightlab.release.evidence import Evidence, TrialRecord, digest_of, split_of
 from nightlab.release.hunt import check_hunt
 from nightlab.release.records import RecordClaim
@@ -60,7 +61,7 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
         repeat_tests(ProblemConfig.model_validate(repository.settings), evidence)
         return Rechecked(**checked, sealed=None, records=[], solutions=0, builtin_verifier=False, repository=True)
 
-    problem = open_problem(folder / FOLDER, sandbox=sandbox)
+    problem = bundled_problem(folder, evidence.frozen, sandbox, elsewhere)
     sealed = _read(folder / SEALED_FILE, Sealed) if SEALED_FILE in found else None
     texts = {name: (folder / name).read_bytes().decode(errors="replace") for name in found if name.startswith(SOLVER)}
     solver = Program({name.removeprefix(SOLVER): text for name, text in texts.items()})

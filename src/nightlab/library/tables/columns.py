@@ -18,6 +18,7 @@ from nightlab.library.tables.sheet import Sheet, plain
 _MOSTLY = 0.9  # of a column's cells are numbers, so the others are slips
 _MOST_NUMBERED_CLASSES, _MOST_CLASSES = 10, 1000
 _NO_VALUE = re.compile(r"|[-\u2013\u2014?]+|#?n/a|na|nan|null|#[a-z/0]+[!?]")  # "none" is an answer
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9][0-9]?)?)?")
 _CURRENCY = re.compile(r"^(-?)[$€£¥₹]\s*|\s*[$€£¥₹]$")
 _CODE = re.compile(r"0\d+|.*[kmb]", re.I)  # such as a postcode or a seat
 _DAYS = ("%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d", "%d-%m-%Y", "%d-%b-%Y")
@@ -78,6 +79,8 @@ def typed(sheet: Sheet, notes: list[str]) -> tuple[Column, list[Column]]:
 
 def _column(sheet: Sheet, name: str, usual_mark: str | None, notes: list[str]) -> Column:
     cells = sheet.columns[name]
+    if usual_mark != "," and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)):  # the usual case, made quick
+        return Column(name, "number", [cell and _spelt(float(cell)) for cell in cells])
     counts = Counter(cells)
     filled = {cell: count for cell, count in counts.items() if not is_missing(cell)}
     if dates := _dates([cell for cell in cells if cell in filled]):
@@ -100,8 +103,12 @@ def _column(sheet: Sheet, name: str, usual_mark: str | None, notes: list[str]) -
             if not any(f"' in '{name}' " in note for note in notes):
                 notes.append(f"On {fault}. Such cells count as missing.")
         else:
-            read[cell] = "" if number is None else repr(number + 0.0).removesuffix(".0")
+            read[cell] = "" if number is None else _spelt(number)
     return Column(name, "number", [read.get(cell, "") for cell in cells])
+
+
+def _spelt(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")  # the sum has no negative zero
 
 
 def _bare(cell: str) -> str:
