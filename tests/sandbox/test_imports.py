@@ -7,7 +7,7 @@ import pytest
 
 import nightlab
 from nightlab.problem import Program
-from nightlab.sandbox import Job, Sandbox, encode
+from nightlab.sandbox import Job, Sandbox, View, encode
 from tests.support.toy import VERIFY, solver, toy_problem
 
 OWN = "MARK = 'own'\n"
@@ -103,3 +103,10 @@ def test_a_refused_socket_names_the_rule(body):
     with Sandbox() as sandbox:
         failure = run(sandbox, solver(body, "import multiprocessing, socket")).failure
     assert "open no socket" in failure.partition("\n")[0]
+
+
+def test_the_program_that_condas_pytorch_links_to_is_shown():
+    Path("packages/torch/bin").mkdir(parents=True)
+    Path("manager").touch()
+    Path("packages/torch/bin/manager").symlink_to("../../../manager")
+    assert str(Path("manager").resolve()) in View(packages=Path("packages").resolve()).visible()

@@ -107,6 +107,7 @@ def test_another_process_can_be_neither_signalled_nor_read(sandbox):
         *("fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)", "c(libc.ptrace(0x4206, pid, 0, 0))"),
         "fcntl.ioctl(socket.socketpair()[0].detach(), 0x8901, struct.pack('i', pid))",  # FIOSETOWN
         *(f"open(f'/proc/{{pid}}/{name}')" for name in ("environ", "cmdline", "mem", "status", "fd/0")),
+        *("open('/proc/self/net/unix')", "open('/proc/self/mountinfo')"),
         *("os.listdir('/proc')", "os.setpriority(os.PRIO_PROCESS, pid, 19)", "os.setpgid(0, pid)"),
     ]
     user = run(sandbox, "return os.getuid()").solution

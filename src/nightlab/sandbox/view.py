@@ -77,6 +77,8 @@ class View:
         wanted = {PYTHON, _PYTHON_LIBRARIES, os.path.realpath(_PYTHON_LIBRARIES), *self.import_path()}
         wanted.add(sysconfig.get_path("include"))  # torch.compile builds Python modules
         wanted |= {path for pattern in _SYSTEM for path in glob.glob(pattern)}
+        for folder in self.import_path():  # conda's PyTorch links to programs of the environment's
+            wanted.update(map(os.path.realpath, glob.glob(f"{glob.escape(folder)}/torch/bin/*")))
         for compiler in self._own_compilers():
             wanted |= {str(compiler.parents[1] / part) for part in ("bin", "lib", "lib64", "libexec", "include")}
         wanted.update(map(str, self.overlay.shown if self.overlay else self.shown))

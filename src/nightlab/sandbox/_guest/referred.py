@@ -114,7 +114,7 @@ class _Call(contextlib.ExitStack):
         else:
             return _GO_ON
         request = bytearray(struct.pack("=Q4I", self._ticket, 0, fd, 0, flags & os.O_CLOEXEC))
-        return fcntl.ioctl(self._listener, _ADD_FD, request)
+        return int(fcntl.ioctl(self._listener, _ADD_FD, request))
 
     def _move(self, name: str, folder: int, address: int, new_folder: int, new_address: int, flags: int) -> int | None:
         """Before version 2, Landlock lets no file be linked or moved into another folder."""

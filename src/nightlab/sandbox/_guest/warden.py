@@ -20,9 +20,12 @@ from .helper import most_files
 from .landlocked import BEGUN, CLEAN, CLEANED, FULL, LandlockHelper
 
 _DEVICES = ("null", "zero", "full", "random", "urandom")
+# Not all of /proc/self, which also lists the machine's connections and mounts.
+_ABOUT_ITSELF = ("maps", "mem", "status", "stat", "statm", "cmdline", "environ")
 _WATCH_SECONDS = 0.05
+_KILLED = (ConnectionError, FileNotFoundError, ProcessLookupError)  # a process, before it had its job
 _REST = 50  # times as long as measuring the scratch folder took, so that it does not disturb a timing
-_TRIALS_A_RULESET = 64  # each adds a rule, and copies all
+_TRIALS_A_RULESET = 16  # each adds rules, and copies all
 
 
 class Warden:
@@ -67,7 +70,7 @@ class Warden:
         word, fds, _, _ = socket.recv_fds(self._link, 32, 1)
         self.end_trial()
         if word.startswith(BEGUN):
-            with socket.socket(fileno=fds[0]) as line, contextlib.suppress(ConnectionError, FileNotFoundError):
+            with socket.socket(fileno=fds[0]) as line, contextlib.suppress(*_KILLED):
                 self._begin(int(word[1:]), line)
         elif word == CLEAN:
             os.chmod(self._folder, 0o700)
@@ -81,9 +84,10 @@ class Warden:
             os.close(self._ruleset.fd)
             self._ruleset, uses = self._rules(), 1
         self._uses = uses
-        # The rule is about an inode, which /proc makes anew unless it is held.
-        self._trial.callback(os.close, os.open(f"/proc/{pid}", os.O_PATH))
-        self._ruleset.allow(f"/proc/{pid}", landlock.READ)
+        for name in ("", *_ABOUT_ITSELF):
+            # A rule is about an inode, which /proc makes anew unless it is held.
+            self._trial.callback(os.close, os.open(path := f"/proc/{pid}/{name}", os.O_PATH))
+            self._ruleset.allow(path, landlock.READ if name else landlock.LIST)
         socket.send_fds(line, [b"."], [self._ruleset.fd])
         for self._listener in socket.recv_fds(line, 1, 1)[1]:
             self._trial.callback(os.close, self._listener)
