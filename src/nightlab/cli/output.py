@@ -9,7 +9,8 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
+from typing import Any
 
 import typer
 
@@ -30,16 +31,21 @@ def say(text: str, *, err: bool = False, bold: bool = False) -> None:
 
 def say_rows(rows: Iterable[tuple[str, str]]) -> None:
     previous, width = None, max(shutil.get_terminal_size((120, 24)).columns - 13, 40)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     for label, text in rows:
-        lines = (
-            [text] if label in _UNBROKEN else textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-        )
+        lines = [text]
+        if label not in _UNBROKEN:  # a traceback keeps its lines
+            lines = [part for line in text.split("\n") for part in wrapper.wrap(line)]
         say(f"  {label if label != previous else '':<10}" + ("\n" + " " * 12).join(lines))
         previous = label
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, default=lambda part: asdict(part) if is_dataclass(part) else part.model_dump()))
+    print(json.dumps(value, default=_plain))
+
+
+def _plain(part: Any) -> object:
+    return part.model_dump() if hasattr(part, "model_dump") else asdict(part)
 
 
 @contextlib.contextmanager

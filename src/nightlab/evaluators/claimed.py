@@ -29,7 +29,7 @@ def places_in(solution: Any) -> list[tuple[Place, type]]:
         if isinstance(part, dict):
             names = (key for key in part if not str(key).isdecimal())  # the others index an answer, as in a list
             pending += [((*place, key), part[key]) for key in itertools.islice(names, _MOST_PLACES)]
-        elif isinstance(part, list) or getattr(part, "ndim", 0):
+        elif isinstance(part, list) or getattr(part, "ndim", 0) > 0:
             indices = range(len(part)) if len(part) <= _SHORT_LIST else (0, -1)
             pending += [((*place, index), part[index]) for index in indices]
     return found

@@ -48,7 +48,7 @@ def corpus_problem(name: str, path: Path) -> NewFolder:
         settings = re.sub(rf"(?m)^{field} *=.*$", f"{field} = {value}".replace("\\", r"\\"), settings, count=1)
     files |= {"problem.toml": settings, "train.txt": train}
     files |= {f"instances/{split}.txt": part for split, part in held.items()}
-    sizes = ", ".join(f"{len(part):,} {split}" for split, part in {"train": train, **held}.items())
+    sizes = ", ".join(f"{len(part):,} {split}" for split, part in [("train", train), *held.items()])
     notes = ["It trains a language model. The score is the bits per byte on held-out passages.", f"Bytes: {sizes}."]
     notes += [f"Lines that repeat a held-out line are left out: {repeated:,} bytes."] if repeated else []
     return NewFolder(files, notes)

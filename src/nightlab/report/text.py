@@ -69,6 +69,8 @@ def answer(summary: Summary) -> list[str]:
 
 def _nearest(summary: Summary) -> str:
     """How close a study with no champion has come."""
+    if summary.status == "stopped":
+        return f"The study has stopped: {summary.message.partition(chr(10))[0]}"
     tested = [c for c in summary.candidates if c.confirmation]
     if leader := summary.leader:
         gain = f"The leader, {leader.id}, gained {gain_text(leader.dev_gain, summary.relative)} on dev trials"
@@ -124,8 +126,8 @@ def evidence(summary: Summary, *, whole: bool = True) -> Iterator[Fact]:
     yield from hunt_rows(summary, whole=whole)
     for versus in summary.baselines:
         yield "Baseline", versus_text(versus)
-    because = f" ({summary.message})" if summary.message else ""
-    yield "Study", f"{summary.study} on {summary.problem}: {summary.status} after {duration(summary.seconds)}{because}"
+    because = f": {summary.message}" if summary.message else ""
+    yield "Study", f"{summary.study}, on {summary.problem}; {summary.status} after {duration(summary.seconds)}{because}"
     yield from sandbox_rows(summary.sandbox)
     if summary.started_from:
         yield "Start", summary.started_from

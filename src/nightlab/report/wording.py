@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from nightlab.ledger.ledger import lab_folder
+from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.sandbox.kinds import described
 from nightlab.study.wording import counted as counted
 from nightlab.study.wording import duration as duration
@@ -80,7 +80,7 @@ def near(path: str | Path) -> str:
     return str(Path(path).relative_to(Path.cwd()) if Path(path).is_relative_to(Path.cwd()) else path)
 
 
-def lab_option(lab: str | Path | None) -> str:
+def lab_option(lab: LabPath) -> str:
     """What a suggested command needs at its end to find this lab."""
     return "" if lab_folder(lab) == lab_folder() else f" --lab {shlex.quote(near(lab_folder(lab)))}"
 

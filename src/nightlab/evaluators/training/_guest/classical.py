@@ -46,7 +46,7 @@ def flops(node: NodeProto, rows: int, size: int) -> int:
         roots = table["tree_roots"]
     else:
         names = [*zip(table.get("nodes_treeids", []), table.get("nodes_nodeids", []), strict=True)]
-        modes = next((found.strings for found in node.attribute if found.name == "nodes_modes"), [])
+        modes: Any = next((found.strings for found in node.attribute if found.name == "nodes_modes"), [])
         rest = zip(names, yes, no, modes, strict=True)
         children = {(tree, at): [(tree, a), (tree, b)] for (tree, at), a, b, mode in rest if mode != b"LEAF"}
         roots = [*{name[0]: name for name in reversed(names)}.values()]  # each tree's first node

@@ -63,7 +63,7 @@ class Estimator:
         whole = helper.make_graph([*before, *graph.node, *after], "model", inputs, [output], tensors)
         opsets = {"": _OPSETS[""]} | {found.domain: found.version for found in model.opset_import}
         imports = [helper.make_opsetid(*pair) for pair in opsets.items()]
-        return helper.make_model(whole, opset_imports=imports, ir_version=8).SerializeToString()
+        return bytes(helper.make_model(whole, opset_imports=imports, ir_version=8).SerializeToString())
 
     def _converted(self) -> Any:
         try:
