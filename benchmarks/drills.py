@@ -1,4 +1,4 @@
-"""The long fault drills: see docs/recovery.md. It needs Linux and git, and exits with 1 if a check fails.
+"""The long fault drills: see docs/drills.md. It needs Linux and git, and exits with 1 if a check fails.
 
 python -m benchmarks.drills [--kills 200] [--seed 1] [--only kills,disk,crowd,server,candidates]
 """

@@ -1,1 +1,1 @@
-"""Freeing space in a lab without touching its evidence. See docs/recovery.md."""
+"""Freeing space in a lab without touching its evidence. See docs/studies.md."""
