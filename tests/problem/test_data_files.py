@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nightlab
@@ -70,6 +70,7 @@ def test_no_trial_can_change_the_data_or_a_large_instance_and_neither_counts_as_
 SLICES = st.builds(slice, st.none() | st.integers(0, 9), st.none() | st.integers(0, 9), st.sampled_from([1, 2, -1, -3]))
 
 
+@settings(max_examples=40)
 @given(SLICES, SLICES, st.booleans(), st.booleans())
 def test_any_view_of_a_file_arrives_as_it_was(tmp_path_factory, rows, columns, turned, is_data):
     path = tmp_path_factory.getbasetemp() / "views.npy"

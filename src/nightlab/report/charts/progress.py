@@ -13,7 +13,6 @@ from nightlab.report.charts.chart import (
     Chart,
     Spot,
     gain_axis,
-    gain_label,
     label,
     score_label,
     titled,
@@ -23,6 +22,7 @@ from nightlab.report.claims import brief_text
 from nightlab.report.experiments import Results
 from nightlab.report.sheets import Row, cells, without_empty_columns
 from nightlab.report.text import size_of
+from nightlab.study.settings import SCORE
 
 _NAMED_STEPS = 6
 
@@ -97,12 +97,18 @@ def _draw(axes: Axes, results: Results) -> list[Spot]:
             axes.errorbar([last * 1.04], [champion.gain], errors, fmt="s", color=GREEN, capsize=4, label=name)
     elif not heights:
         axes.set_yticks([])
-    axes.set_ylabel(f"{gain_label(results, 'the start')}, on dev" if results.in_gains else score_label(results))
+    axes.set_ylabel(_gain_label(results) if results.in_gains else score_label(results))
     if heights and any(spot.kind in ("failed", "outside") for spot in spots):
         _set_apart(axes, (limit + edge) / 2, sign)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
     _name_steps(axes, results, {e.number: heights[e.number] for e in results.marked if e.number in heights}, sign)
     return spots
+
+
+def _gain_label(results: Results) -> str:
+    """Short enough for a phone."""
+    is_named = results.score_name != SCORE
+    return f"gain in {label(results.score_name, 20)}, on dev" if is_named else "gain over the start, on dev"
 
 
 def _set_apart(axes: Axes, height: float, sign: int) -> None:
