@@ -53,7 +53,8 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
     _require(id_of(manifest.approved) == manifest.approval, "The files are not those that were approved")
 
     evidence = _read(folder / EVIDENCE, Evidence)
-    checked = released(evidence, manifest.approval) | {"problem": evidence.problem, "files": len(found)}
+    checked = released(evidence, manifest.approval)
+    checked |= {"problem": evidence.problem, "files": len(found)}
     if repository := evidence.repository:
         for name, digest in repository.patches.items():
             _require(found.get(name) == digest, f"{name} is not the change that was tested")
