@@ -18,6 +18,7 @@ from nightlab.evaluators.command.output import metric_in
 from nightlab.evaluators.command.protection import editable_of
 from nightlab.evaluators.command.repository import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.shell import split_build
+from nightlab.evaluators.command.toolchain import find_toolchain
 from nightlab.files import sha256
 from nightlab.problem.editable import Editable
 from nightlab.problem.program import Program, id_of
@@ -318,6 +319,13 @@ def test_data_is_read_only_and_dev_does_not_see_the_confirm_workloads():
 def test_a_sandbox_that_cannot_mount_unpacks_the_built_tree_for_each_run():
     problem = run_without_mounts("landlock", "outside")
     assert "unseen" not in problem.evaluator.shell(problem.start, f"ls . {Path.cwd()}/*", 5).solution["stdout"]
+
+
+@pytest.mark.parametrize("words", [["uv", "run", "python"], [".venv/bin/pytest"]])
+def test_the_repositorys_own_environment_need_not_be_active(words):
+    subprocess.run(["python", "-m", "venv", "--without-pip", "repo/.venv"], check=True)
+    root = Path("repo").resolve()
+    assert find_toolchain(words, root, []).python == str(root / ".venv/bin/python")
 
 
 def test_the_candidate_wins_over_an_installed_copy(monkeypatch):

@@ -69,10 +69,14 @@ def find_toolchain(words: Iterable[str], root: Path, names: Iterable[str]) -> To
         # An editable install may point anywhere in the repository, and only variables follow an unpacked tree.
         inside = [at for at in map(Path, importable) if root in at.parents and at.relative_to(root).parts[0] in tops]
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*map(str, inside), variables.get("PYTHONPATH")]))
+        if python.is_symlink():  # it may lead through a linked folder, as in uv's environments
+            shown += _installed_in(Path(os.path.normpath(python.parent / python.readlink())).parents[1])
         variables["PYTHONUSERBASE"] = os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local")
         if python.parent.name == "shims":  # pyenv's and asdf's stand-ins need the home folder
             path.insert(0, os.path.dirname(executable))
         python = Path(executable)
+    if "uv" in words:
+        variables |= {"UV_NO_SYNC": "1", "UV_OFFLINE": "1"}
     if "cargo" in found:
         rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
         shown += [rustup, *_crates(variables)]
@@ -144,7 +148,10 @@ def _python_among(found: dict[str, Path], words: set[str], root: Path) -> Path |
     """The one that the commands name, else that beside their pytest, else the active one."""
     named = [root / word if "/" in word else found.get(word) for word in sorted(words) if _is_python(word)]
     beside = [found["pytest"].with_name("python")] if "pytest" in found else []
-    for python in filter(None, [*named, *beside, found.get("python"), found.get("python3")]):
+    # uv takes the repository's own environment, active or not; so does a command that names a program in it.
+    own = [root / word.partition("/bin/")[0] for word in sorted(words) if "/bin/" in word and word[0] != "/"]
+    own = [venv / "bin/python" for venv in (*own, *([root / ".venv"] if "uv" in words else ()))]
+    for python in filter(None, [*own, *named, *beside, found.get("python"), found.get("python3")]):
         if python.is_file() and (root not in python.parents or is_tool_folder(python.parents[1])):
             return python
     return None
