@@ -101,6 +101,7 @@ def _how_to_run_again(repository: RepositoryRecord, files: Collection[str]) -> l
         'WORK=$(mktemp -d) && nightlab ask again --out "$WORK" > /dev/null',
         f'git -C "$WORK" apply "$BUNDLE"/{PATCH}',
         'nightlab tell again "$WORK" --idea published',
+        "nightlab finish again",
     ]
     return [
         *("## Verify it", "", "With nightlab installed, in this folder:", "", "    nightlab recheck .", ""),
