@@ -17,12 +17,16 @@ from nightlab.sandbox.process import Process
 from nightlab.sandbox.view import DATA, View
 
 _layout = functools.lru_cache(64)(imports.layout)
-_RULES = {  # by what a trial prints that has broken one
+_RULES = {  # by the failure and the output of a trial that has broken one
     r'socket\.py", line \d+, in __init__\n(.*\n){0,2}PermissionError': (
         "The sandbox lets a trial open no socket, not even a local one: use pipes, queues or shared memory."
     ),
-    r"Permission denied: '/tmp/": "In this sandbox, temporary files go into $TMPDIR or the current folder.",
+    r"\A.*Permission denied: '/tmp/": "In this sandbox, temporary files go into $TMPDIR or the current folder.",
 }
+
+
+def _rule_broken(text: str) -> str | None:
+    return next((rule for sign, rule in _RULES.items() if re.search(sign, text)), None)
 
 
 def _may_use_numpy(job: Job) -> bool:
@@ -82,7 +86,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
                 solution = channel.decode(remains.solution)
             except channel.ChannelError as error:
                 kind, failure = FailureKind.MALFORMED, f"the solution was refused: {error}"
-        elif rule := next((rule for sign, rule in _RULES.items() if re.search(sign, remains.output)), None):
+        elif rule := _rule_broken(f"{failure}\n{remains.output}"):
             headline, _, rest = failure.partition("\n")
             failure = f"{headline}. {rule}\n{rest}".rstrip()
         profile = channel.profile_in(remains.head)
