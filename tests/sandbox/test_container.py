@@ -13,7 +13,7 @@ import pytest
 
 import nightlab
 from nightlab.errors import SandboxError
-from nightlab.sandbox import Job, Sandbox, container, encode, pinned
+from nightlab.sandbox import Job, Sandbox, choice, container, encode, pinned
 from nightlab.sandbox.engine import DEFAULT_IMAGE
 from tests.support.containers import containers, podman
 from tests.support.repository import run_without_mounts
@@ -148,3 +148,13 @@ print(settled("auto"), [finding for finding in self_check() if not finding.holds
     options = ["--rm", "--network=none", f"--user={user}", "--tmpfs=/tmp:exec,mode=1777", f"--volume={shown}:/shown:ro"]
     options += ["--env=PYTHONPATH=/packages:/shown", "--env=LD_LIBRARY_PATH=/shown"]
     assert podman("run", *options, DEFAULT_IMAGE, "python3", "-c", code) == f"{pinned('landlock')} []"
+
+
+def test_where_no_sandbox_of_its_own_works_it_takes_the_engine(monkeypatch):
+    def refuse():
+        raise SandboxError("denied")
+
+    monkeypatch.setattr(choice, "try_namespaces", refuse)
+    monkeypatch.setattr(choice, "kernels_landlock", refuse)
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{Path('no-engine').resolve()}")
+    assert choice.strongest.__wrapped__() == pinned("podman")

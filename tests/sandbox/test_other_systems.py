@@ -17,7 +17,8 @@ WITHOUT_CANDIDATES = [
 ]
 
 
-def test_all_that_runs_no_candidate_works_without_unix_and_the_rest_says_what_to_do():
+def test_all_that_runs_no_candidate_works_without_unix_and_the_rest_says_what_to_do(monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")  # an installed engine would be taken
     with zipfile.ZipFile(Path(__file__).parents[1] / "ledger" / "format-1" / "stored.zip") as archive:
         archive.extractall()
     sql("UPDATE studies SET settings = replace(settings, ?, ?)", "/tmp/stored", str(Path.cwd()))
