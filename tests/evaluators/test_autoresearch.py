@@ -167,3 +167,8 @@ def test_the_originals_brief_has_its_goal_and_none_of_its_loop(shared):
     text = open_problem(shared / "data/peer_tasks/autoresearch").instructions
     assert all(part in text for part in ("get the lowest val_bpb", "Simplicity criterion", "CANNOT do", "VRAM"))
     assert not re.search(r"(?i)\bgit\b|forever|never stop|tsv|uv run|branch|human|run\.log|commit", text)
+
+
+def test_pytorch_uses_the_cores_that_a_trial_has(folder):
+    (folder / "train.py").write_text("import torch\nprint('val_bpb:', torch.get_num_threads())\n")
+    assert nightlab.solve(folder, folder / "prepare.py").score == min(usable_cores(), 8)

@@ -28,6 +28,7 @@ def fixed_variables(threads: int) -> dict[str, str]:
     """The part of a trial's environment that is the same in every kind of sandbox."""
     libraries = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
     libraries["HF_HUB_OFFLINE"] = "1"  # or Hugging Face's libraries would try the network before their cache
+    libraries["MKL_DYNAMIC"] = "FALSE"  # MKL cannot probe the cores from in here, and would leave PyTorch one thread
     # There is no /etc/passwd, and libraries such as PyTorch ask for the user's name.
     return {"LANG": "C.UTF-8", "USER": "trial", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"} | libraries
 
