@@ -30,7 +30,7 @@ def docker(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["", "None", "dokcer", "docker:", "docker:--privileged", "native:x", "podman:a b"])
 def test_a_name_that_is_no_sandbox_is_refused(kind):
-    with pytest.raises(InputError, match="is no sandbox"):
+    with pytest.raises(InputError, match="is not a sandbox"):
         Sandbox(kind)
 
 

@@ -63,7 +63,7 @@ def run(
 
 @command("night pause")
 def pause(lab: common.Lab = None) -> Output:
-    """Stop the running night at its checkpoint, and let none start."""
+    """Stop the running night, and start no other until `night continue`."""
     state = nightlab.pause_nights(lab=lab)
     yield Answer(state, _state_text(state))
 

@@ -53,7 +53,7 @@ def grind(
     model: own.Models = None,
     **options: Any,
 ) -> Output:
-    """Generate, explore and export many worlds. Run again, it goes on."""
+    """Generate, explore and export many worlds. Repeat the command to resume."""
     yield from _run(
         nightlab.grind, seeds=seeds, threads=threads, family=family, difficulty=difficulty, model=model, **options
     )

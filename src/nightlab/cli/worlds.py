@@ -123,7 +123,7 @@ def evolve(
     model: own.Model = None,
     **options: Any,
 ) -> Output:
-    """Have the model write a methodology, and keep it if it wins."""
+    """Have the model write advice for itself, and keep it if it then explores better."""
     yield from _run(nightlab.evolve, name, pairs=pairs, model=model, **options)
 
 
@@ -148,7 +148,7 @@ def claim(
     model: Annotated[str | None, Option(metavar="SPEC", help="The judge. [default: none]")] = None,
     **options: Any,
 ) -> Output:
-    """Put your own claim through the gate. Exit status 1 if it is refused."""
+    """Test a claim of your own, and archive it if it holds. Exit status 1 if it is refused."""
     from nightlab.kinds.explore.established import admitted_text
 
     found = nightlab.claim(name, statement, check, supersedes=supersedes or (), model=model, **options)

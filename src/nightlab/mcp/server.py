@@ -187,7 +187,7 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
     def tell(
         study: str, files: list[str] | dict[str, str], idea: str = "", parent: str | None = None
     ) -> dict[str, Any]:
-        """Hand in a candidate. It is raced on dev and, if it leads and that is cheap, put to confirmation.
+        """Hand in a candidate. It is compared with the leader on dev, and a clear win may be confirmed at once.
 
         `files` are the paths of the working copy that you edited, or whole texts by file name. With texts, also
         give the `parent` that `ask` named. `idea` says in one sentence what you changed.
@@ -205,12 +205,12 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
 
     @tool
     def finish(study: str) -> dict[str, Any]:
-        """End a study when you have no more ideas. Its leader is put to confirmation; this can take long."""
+        """End a study when you have no more ideas. Its leader is then tested on fresh trials, which can be slow."""
         return _standing(nightlab.finish(study, lab=lab))
 
     @tool
     def status(study: str) -> dict[str, Any]:
-        """Who leads, and who is champion. Scores are dev means. Of a world, its claims."""
+        """Get a study's leader and champion, with their dev means, or a world's claims."""
         return _standing(nightlab.show(study, lab=lab))
 
     # While it serves, stdout leads to stderr. What a verifier prints must not wait in a buffer until that ends.

@@ -200,7 +200,7 @@ class Verifier:
         """The file that the user named, or one written from what they typed, where the problem can do that."""
         text = None
         if (write := self._optional("instance_text")) and not Path(argument).is_file():
-            with self._faults(InputError, f"'{argument}' is no instance"):
+            with self._faults(InputError, f"'{argument}' is not an instance"):
                 text = write(os.fspath(argument))
         if text is None:
             yield Path(argument)

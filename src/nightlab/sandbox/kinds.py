@@ -13,7 +13,7 @@ _KIND = re.compile(r"auto|native|landlock(:[1-6])?|none|(docker|podman)(:[a-z0-9
 def _checked(kind: str) -> str:
     if not _KIND.fullmatch(kind):
         raise ValueError(
-            f"{kind!r} is no sandbox. There are auto, native, landlock, docker[:IMAGE], podman[:IMAGE] and none"
+            f"{kind!r} is not a sandbox. Use auto, native, landlock, docker[:IMAGE], podman[:IMAGE] or none"
         )
     return kind
 

@@ -127,7 +127,7 @@ def _ticket(files: Files, study: str) -> Ticket:
 
 
 def _no_room(study: Study) -> InputError:
-    return InputError(f"Study {study.name} has had its {study.count} candidates. `nightlab finish` ends it.")
+    return InputError(f"Study {study.name} has no candidates left. End it: nightlab finish {study.name}")
 
 
 def told(search: Search, number: int) -> Told:
