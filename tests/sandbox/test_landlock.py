@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from nightlab.config import load_config
-from nightlab.sandbox import Job, Limits, Sandbox, View, encode
+from nightlab.sandbox import Job, Limits, Sandbox, View, encode, temporary
 from nightlab.study.repository import open_repository
 from tests.support.repository import write
 from tests.support.toy import descendants, is_alive, solver, wait_until
@@ -251,3 +251,15 @@ def test_with_a_gpu_any_process_of_a_trial_can_open_what_cuda_does():
     """
     with Sandbox("landlock", gpu=0) as sandbox:
         assert run(sandbox, body, os.getpid()).solution == 0
+
+
+def test_an_abandoned_scratch_folder_is_removed_and_one_in_use_is_not(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", os.getcwd())
+    with Sandbox("landlock") as sandbox:
+        in_use = Path(run(sandbox, "return os.getcwd()").solution).parent
+        (abandoned := Path("nightlab-0123456789abcdef")).mkdir()
+        for folder in (in_use, abandoned):
+            os.utime(folder, (0, 0))
+        temporary._remove_abandoned.cache_clear()
+        temporary.temporary_folder(View())
+        assert (in_use.exists(), abandoned.exists()) == (True, False)

@@ -24,6 +24,7 @@ from nightlab.sandbox._guest.line import MAX_QUESTION, DriverLine
 from nightlab.sandbox.job import OUTPUT_KEPT, Limits, Remains, Request, Respond
 from nightlab.sandbox.kinds import SandboxKind, landlock_version
 from nightlab.sandbox.packing import Packed, PackedFile
+from nightlab.sandbox.temporary import temporary_folder
 from nightlab.sandbox.view import DATA, PYTHON, View
 
 _NOBODY = 65534
@@ -145,7 +146,9 @@ class Process:
         if overlay := view.overlay:
             chosen["overlay"] = {"place": overlay.place, "held": overlay.held, "visible": view.visible()}
         if abi:
-            chosen |= {"abi": abi, "temporary": _temporary_folder(view)}
+            if not (temporary := temporary_folder(view)):
+                raise NotStarted(kind, "no temporary folder lets programs run; set TMPDIR to one without noexec")
+            chosen |= {"abi": abi, "temporary": temporary}
         settings = json.dumps(chosen, default=str)
         words = ["jail"] if kind == "native" else ["warden" if abi else "helper", settings]
         self._helper = _Started(kind, words, _variables(kind, view.environment(limits.threads), gpu))
@@ -219,16 +222,6 @@ def _rules(view: View, gpu: int | None) -> dict[str, object]:
         "covered": [os.path.realpath(path) for path in view.covered() if os.path.exists(path)],
         "devices": [] if gpu is None else [os.path.realpath(path) for path in gpus.device_files(gpu).values()],
     }
-
-
-def _temporary_folder(view: View) -> str:
-    """For scratch folders that are no mounts: one in which programs can run, and that no trial can read."""
-    readable = [os.path.realpath(path) for path in view.readable()]
-    for place in map(os.path.realpath, (tempfile.gettempdir(), "/var/tmp", "/dev/shm")):
-        usable = os.access(place, os.W_OK) and not os.statvfs(place).f_flag & os.ST_NOEXEC
-        if usable and not any(f"{place}/".startswith(f"{path}/") for path in readable):
-            return place
-    raise NotStarted("landlock", "no temporary folder lets programs run; set TMPDIR to one that is not mounted noexec")
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ helper ends, however that comes about, it kills what is left. No trial is forked
 """
 
 import contextlib
+import fcntl
 import gc
 import json
 import os
@@ -154,6 +155,7 @@ def main() -> None:
         pass
     top = f"{settings['temporary']}/nightlab-{os.urandom(8).hex()}"
     os.mkdir(top, 0o700)  # out of the trial's reach, so that it cannot open its folder to other users
+    fcntl.flock(os.open(top, os.O_RDONLY), fcntl.LOCK_EX)  # a folder that is not locked has been abandoned
     os.mkdir(folder := f"{top}/scratch")
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     if not (helper := os.fork()):
