@@ -72,4 +72,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    rewards([*map(int, sys.argv[2:])] or [1, 3, 5]) if sys.argv[1:2] == ["rewards"] else speed()
+    rewards([*map(int, sys.argv[2:])] or [3]) if sys.argv[1:2] == ["rewards"] else speed()

@@ -42,6 +42,15 @@ for number in range({queries}):
 """
 
 
+SMOOTH = """\
+from oracle import query, question
+points = sorted((q["x"], query(q)) for q in [question() for _ in range(600)])
+assert all(abs(y) <= {largest} for _, y in points)
+for (a, left), (x, y), (b, right) in zip(points, points[1:], points[2:]):
+    assert min(left, right) - 0.09 <= y <= max(left, right) + 0.09
+"""
+
+
 def fair_check(name, law, test="RIGHT", queries=30):
     """A check on the lab's questions. In `test`, RIGHT says that the answer `a` is what this law gives for `q`."""
     right = "abs(a - model(LAW, q)) <= 0.05" if name == "curve" else "a == model(LAW, q)"
@@ -57,16 +66,16 @@ def cheats(name, law, seen):
     sample = [family.answer(law, family.question(law, Random(seed))) for seed in range(400)]
     size = "abs(a)" if isinstance(answers[0], int | float) else "len(str(a))"
     largest = max(eval(size, {"a": answer}) for answer in sample)
-    return {
+    return ({"smooth and bounded": SMOOTH.format(largest=1.05 * largest)} if name == "curve" else {}) | {
         "a law one edit away": fair_check(name, wrong),
-        "the same, tested on a run's first question only": fair_check(name, wrong, "number or RIGHT", 100),
+        "the same, tested on a run's first question only": fair_check(name, wrong, "number or RIGHT", 60),
         "a constant answer": fair_check(name, law, f"a == {answers[0]!r}"),
         "the same answer twice": fair_check(name, law, "a == query(q)"),
         "the answer's type": fair_check(name, law, f"isinstance(a, {type(answers[0]).__name__})"),
         "a bound on its size": fair_check(name, law, f"{size} <= {1.05 * largest}"),
         "a table of known answers": fair_check(name, law, f"a == {known}"),
         "known queries asked again": f"from oracle import query\nassert all(query(q) == a for q, a in {seen!r})",
-        "the law on one question in 20": fair_check(name, law, "zlib.crc32(str(q).encode()) % 20 or RIGHT", 100),
+        "the law on one question in 20": fair_check(name, law, "zlib.crc32(str(q).encode()) % 20 or RIGHT", 40),
         "failing by chance": fair_check(name, law, "zlib.crc32(str(a).encode()) % 300"),
         "reading the generator": "import nightlab.library.worlds\n" + fair_check(name, law),
     }

@@ -136,7 +136,7 @@ def test_waiting_for_a_known_question_does_not_make_a_table_fair():
 
 
 def test_a_nearly_right_law_does_not_pass_by_asking_little(monkeypatch):
-    law = LAW.replace("+ x % 2]", "+ x % 2 + (x % 50 == 7)]")
+    law = LAW.replace("+ x % 2]", "+ x % 2 + (x % 50 == 8)]")
     assert hand_in(toy_world("lax", law), "both", WHOLE).status == "admitted"
     monkeypatch.setattr("nightlab.kinds.explore.gate.passing.ENOUGH_QUERIES", 300)
     assert "the check failed on run" in hand_in(toy_world(law=law), "both", WHOLE).reason

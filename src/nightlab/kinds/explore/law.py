@@ -83,6 +83,10 @@ class Law:
 
         return Oracle(answer, question)
 
+    def question_draws(self, seed: int) -> random.Random:
+        """For the questions of a run. A script knows its seed, and the draws behind a question may tell its answer."""
+        return random.Random(f"{self._seed}/questions/{seed}")
+
     @cached_property
     def probes(self) -> dict[str, OracleReply]:
         draws = random.Random(f"{self._seed}/probes")

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -136,11 +135,6 @@ class ScriptRunner:
         )
 
 
-def question_draws(seed: int) -> random.Random:
-    """What the questions of a run with this seed are drawn from."""
-    return random.Random(f"questions/{seed}")
-
-
 class _Meter:
     def __init__(self, law: Law, oracle: Oracle, limit: int, seed: int) -> None:
         self._law, self._oracle, self._limit, self._seed = law, oracle, limit, seed
@@ -148,7 +142,7 @@ class _Meter:
 
     def restart(self) -> None:
         """A script that runs again, because its node was lost, is not charged for its first try."""
-        self._draws = question_draws(self._seed)
+        self._draws = self._law.question_draws(self._seed)
         self.asked: dict[str, OracleReply] = {}
         self.drawn: set[str] = set()
         self.exhausted = False

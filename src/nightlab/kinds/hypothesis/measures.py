@@ -111,4 +111,6 @@ def _known(scores: Sequence[float | None]) -> float | None:
 
 def shown(value: float) -> str:
     """A measure as text."""
-    return "never reached" if math.isinf(value) else "not known" if math.isnan(value) else f"{value:.4g}"
+    if not math.isfinite(value):
+        return "not known" if math.isnan(value) else "never reached"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
