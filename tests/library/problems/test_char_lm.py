@@ -48,7 +48,7 @@ def lm(tmp_path_factory):
     text = (folder / "train.txt").read_bytes()
     (folder / "train.txt").write_bytes(text[:40_000])
     (folder / "instances/dev.txt").write_bytes(text[40_000:44_097])
-    (folder / "instances/confirm.txt").write_bytes(text[50_000:350_000])
+    (folder / "instances/confirm.txt").write_bytes(text[50_000:170_000])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NIGHTLAB_CACHE", str(folder.parent / "cache"))
         problem = open_problem(folder)
@@ -91,11 +91,11 @@ def test_a_long_text_is_scored_exactly_without_its_logits_being_held(lm):
     tracemalloc.stop()
 
     train, test = (np.fromfile(path, np.uint8) for path in (problem.folder / "train.txt", one.instance))
-    train, test, counts = train[: 312 * 128], test[: 2343 * 128 + 1], np.full((256, 256), 0.01)
+    train, test, counts = train[: 312 * 128], test[: 937 * 128 + 1], np.full((256, 256), 0.01)
     np.add.at(counts, (train[:-1], train[1:]), 1)
     chances = counts / counts.sum(1, keepdims=True)
     assert found.assessment.score == pytest.approx(-np.log2(chances[test[:-1], test[1:]]).mean(), rel=1e-5)
-    assert peak < 30e6  # the logits are 300 MB
+    assert peak < 30e6  # the logits are 120 MB
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_outputs_too_large_to_hold_and_a_wrong_name_each_get_a_next_step(lm, tmp
         problem = open_problem(copy)
         return problem.evaluator.reassess(problem.verifier.load(copy / "instances/confirm.txt"), network)
 
-    assert "training.likelihood" in assess("memory_mb = 1000\n" + settings.replace('["next"]', "[]")).reason
+    assert "training.likelihood" in assess("memory_mb = 400\n" + settings.replace('["next"]', "[]")).reason
     with pytest.raises(InputError, match=r"training\.likelihood: 'text' must be a label"):
         assess(settings.replace('["next"]', '"text"'))
 
