@@ -1,4 +1,7 @@
-"""All that differs between the kinds of slot. The rest of a night treats them alike."""
+"""All that differs between the kinds of slot. The rest of a night treats them alike.
+
+What only one kind needs is imported when it does, so that the morning report does not wait for it.
+"""
 
 import re
 from collections.abc import Mapping
@@ -11,14 +14,8 @@ from nightlab.config.nights import SlotConfig
 from nightlab.errors import InputError
 from nightlab.execute import checked_cluster, most_workers
 from nightlab.files import read_text, sha256
-from nightlab.kinds.comparison.document import read_comparison
-from nightlab.kinds.comparison.evidence import evidence_of as comparison_of
-from nightlab.kinds.comparison.registration import Subject
 from nightlab.kinds.explore import records as worlds
 from nightlab.kinds.explore.archive import Archive
-from nightlab.kinds.hypothesis.document import read_hypothesis
-from nightlab.kinds.hypothesis.evidence import evidence_of
-from nightlab.kinds.hypothesis.registration import named_task
 from nightlab.ledger import CallRow, Ledger
 from nightlab.night.atlas.missions import problem_source
 from nightlab.night.records import Diary, SlotRow
@@ -27,7 +24,6 @@ from nightlab.problem import Problem, open_problem
 from nightlab.proposers.contract import open_proposers
 from nightlab.report.wording import counted, share
 from nightlab.study.history import best_program
-from nightlab.study.repository import repository_options
 from nightlab.study.study import COMPARISON
 from nightlab.study.summary import summarise
 
@@ -207,6 +203,11 @@ class _Hypothesis(SlotKind):
         return {"name": file.stem, "source": str(file), "problem": config.problem and problem_source(config.problem)}
 
     def check(self, slot: Slot, ledger: Ledger | None, cluster: str | None) -> None:
+        from nightlab.kinds.comparison.document import read_comparison
+        from nightlab.kinds.comparison.registration import Subject
+        from nightlab.kinds.hypothesis.document import read_hypothesis
+        from nightlab.kinds.hypothesis.registration import named_task
+
         text = read_text(path := Path(slot.source))
         if file := read_comparison(text, path):
             subject, config = Subject.of(file, path, slot.problem), load_config()
@@ -223,6 +224,9 @@ class _Hypothesis(SlotKind):
         return turn.start_or_resume("hypothesis run --yes", problem=turn.slot.problem)
 
     def add_figures(self, result: SlotResult, ledger: Ledger, study: str, calls: list[CallRow]) -> None:
+        from nightlab.kinds.comparison.evidence import evidence_of as comparison_of
+        from nightlab.kinds.hypothesis.evidence import evidence_of
+
         evidence = comparison_of if ledger.study(study).kind == COMPARISON else evidence_of
         result.tested = evidence(ledger, study).tested if result.verdict else None
 
@@ -237,6 +241,8 @@ KINDS: dict[SlotKindName, SlotKind] = {
 
 
 def _is_repository(slot: Slot, cluster: str | None) -> bool:
+    from nightlab.study.repository import repository_options
+
     return repository_options(slot.source, {"cluster": cluster}, load_config()) is not None
 
 

@@ -24,7 +24,6 @@ from nightlab.proposers.contract import is_outside, open_proposers
 from nightlab.providers import costs_money, plan_routing
 from nightlab.providers.addresses import with_addresses
 from nightlab.sandbox import SandboxKind, pinned
-from nightlab.study.budget import least_trials, refuse_trials
 from nightlab.study.history import ChosenProgram, chosen_program
 from nightlab.study.hunt_setup import NONE, HuntSetup, hunt_of, with_instances_inside
 from nightlab.study.inputs import dev_instances, freeze
@@ -169,6 +168,8 @@ def checked_settings(fields: Mapping[str, object]) -> Settings:
 
 
 def _refuse_too_few_trials(problem: Problem, settings: Settings) -> None:
+    from nightlab.study.budget import least_trials, refuse_trials  # it imports NumPy
+
     count = len(dev_instances(problem, settings.probe))
     rules = Rules(problem.config.direction, count, problem.config.min_gain)
     test = least_cost(Prospect(rules, len(problem.splits["confirm"]) or count, alpha_of(1)))

@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from nightlab.errors import InputError
-from nightlab.git import revision_of
 from nightlab.ledger import Ledger
 from nightlab.night.atlas.cards import Card, cards_folder, read_cards
 
@@ -52,6 +51,8 @@ def refresh(ledger: Ledger, source: Path) -> AtlasSnapshot:
         table.add(RefreshRow(None, str(source), error=str(error)))
         raise
     blob = ledger.put_bytes(_CARDS.dump_json(cards))
+    from nightlab.git import revision_of  # slow to import
+
     row = table.add(RefreshRow(None, str(source), blob, len(cards), *revision_of(folder.parents[1])))
     return _state(row, row)
 
