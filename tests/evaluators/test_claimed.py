@@ -87,7 +87,7 @@ def test_a_printed_number_is_marked_in_check_and_in_the_study():
     verify = f"{VERIFY}\ndef score(instance, solution):\n    return solution"
     problem = toy_problem(verify=verify, toml='run = "sh bench.sh"\neditable = ["bench.sh"]', direction="min")
     (problem / "bench.sh").write_text("echo 12.5")
-    assert "trusts a number in the solution" in cli("check", problem).stdout
+    assert "trusts a number in the solution" in " ".join(cli("check", problem).stdout.split())
     study = nightlab.run(problem, model="agent").study
     nightlab.tell(study, {"bench.sh": "echo 0.1"}, "print less")
     assert nightlab.show(study).self_reported
