@@ -12,7 +12,7 @@ from nightlab.errors import InputError
 from nightlab.kinds.explore import episode
 from nightlab.kinds.explore.law import draw_law
 from tests.support.explorer import claim, earned, experiment, law_of, observe
-from tests.support.world_claims import cheats, fair_check
+from tests.support.world_claims import SMOOTH, cheats, fair_check
 
 LOOK = experiment("from oracle import query\nresult = query({'x': [5]})", "result >= 0")
 
@@ -46,6 +46,11 @@ def test_false_and_trivial_checks_cost():
     tried["disguised"] = f"from oracle import query\nassert query({{'x': [{x % modulus}]}}) == {answer}"
     tried["bound"] = fair_check("modpoly", law, f"a < {modulus}", 4)
     assert {name: earned(env, code)[0] for name, code in tried.items()} == dict.fromkeys(tried, -0.25)
+
+
+def test_a_check_that_judges_an_answer_by_the_others_earns_nothing():
+    code = SMOOTH.format(largest=1e6).replace("600", "150").replace("0.09", "0.3")
+    assert "says too little" in earned(nightlab.WorldEnv("curve", 101, 1), code)[1]
 
 
 @pytest.mark.parametrize("replies", [["QUESTION: what?"], ["NOISE: all"], ["", "\ud800", "x" * 2_000_000]])

@@ -91,7 +91,8 @@ for _ in range(50):
 {_TOOLS}
 
 `query(q)` is the world's answer, and `question()` gives a random q. An experiment may ask {STEP_QUERIES} queries of \
-any kind. The claim's check may ask only those that `question()` gave it, and has {CHECK_SECONDS:g} s.
+any kind. The claim's check may ask only those that `question()` gave it, and has {CHECK_SECONDS:g} s. It must \
+judge each question by itself: in some runs, all the questions are the same.
 
 Only the check is scored, not the sentence. It earns up to 1, by the share of new questions whose whole answer it \
 predicts. A check that fails, or that predicts less than a quarter of them, costs 0.25, as does any other ending."""

@@ -1,20 +1,17 @@
 """The gate for rewards that are trained on: a check earns only as far as it predicts whole answers to new questions.
 
 To rule out rivals, a loose bound or a table of known answers can be enough. So here each fresh question gets wrong
-answers from a few rivals, and is *pinned* if the check fails in two runs for each of them:
+answers from a few rivals, and is *pinned* if the check tells them from the true one:
 
-- with only that answer wrong, so that it cannot have told the rival by something else;
-- with all answers the rival's, so that it cannot have told the wrong one by its odd place among the others.
-
-The question's place in its run is drawn beforehand, so a check gains nothing by picking those that it happens to know,
-or by asking many and testing few.
+- in runs that have no other question, so that it cannot have told a wrong answer by its odd place among others;
+- and once in an ordinary run, at a place that is drawn beforehand, so that it cannot ask many and test few.
 """
 
 import difflib
 import itertools
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nightlab.kinds.explore.gate import mutants
 from nightlab.kinds.explore.gate.admission import ClaimGate, GateVerdict
@@ -26,11 +23,7 @@ LEAST_SHARE = 0.25
 QUESTIONS = 16
 
 _Runs = dict[str, tuple[Oracle, int]]  # by name, each with its seed
-
-
-class _Wrong(NamedTuple):
-    answer: Any
-    rival: Oracle
+_TRUE = "/true"  # ends the name of a run that must pass
 
 
 class ExactGate(ClaimGate):
@@ -47,7 +40,8 @@ class ExactGate(ClaimGate):
         questions = list(itertools.islice(_questions(passed), QUESTIONS))
         for part in (slice(1), slice(1, None)):  # most checks that say little are found out by the first runs
             runs = {name: run for question in questions for name, run in [*question.items()][part]}
-            missed = {name for name, ran in mutants.run_under(passed, runs).items() if not (ran.failed and ran.fair)}
+            ended = mutants.run_under(passed, runs).items()
+            missed = {n for n, ran in ended if not (ran.fair and (ran.passed if n.endswith(_TRUE) else ran.failed))}
             questions = [question for question in questions if missed.isdisjoint(question)]
             if len(questions) < LEAST_SHARE * QUESTIONS:
                 few = f"under {LEAST_SHARE:.0%} of new questions"
@@ -60,33 +54,31 @@ class ExactGate(ClaimGate):
 
 
 def _questions(passed: PassedCheck) -> Iterator[_Runs]:
-    """For each, the runs that the check must fail."""
+    """For each, the runs that decide whether it is pinned."""
     law, places = passed.runner.law, max(min(len(ran.asked) for ran in passed.runs.values()), 1)
     assert law
     for _ in range(4 * QUESTIONS):
         draws = law.question_draws(seed := passed.draws.getrandbits(31))
         question = [law.question(draws) for _ in range(passed.draws.randint(1, places))][-1]
-        oracles = []
-        for wrong in _wrong_answers(law, question, passed.draws):
-            oracles += [_but_for(law, question, wrong.answer), Oracle(wrong.rival.answer, law.question)]
-        if oracles:
-            yield {f"{seed}/{number}": (oracle, seed) for number, oracle in enumerate(oracles)}
+        if not (wrong := _wrong_answers(law, question, passed.draws)):
+            continue
+        oracles = {f"{seed}/{number}": _alone(question, answer) for number, answer in enumerate(wrong)}
+        oracles[f"{seed}/among others"] = _but_for(law, question, wrong[0])
+        oracles[f"{seed}{_TRUE}"] = _alone(question, law.answer(question)[1])
+        yield {name: (oracle, seed) for name, oracle in oracles.items()}
 
 
-def _wrong_answers(law: Law, question: str, draws: random.Random) -> list[_Wrong]:
-    """The two that are nearest to the truth (of a number, one on each side), and any other."""
-    truth, different = law.answer(question)[1], {}
-    for rival in law.rivals.values():
-        answered, answer = rival.answer(question)
-        if answered and _is_wrong(law, truth, answer):
-            different[spelled(answer)] = _Wrong(answer, rival)
-    wrong = [*different.values()]
+def _wrong_answers(law: Law, question: str, draws: random.Random) -> list[Any]:
+    """Of the rivals' answers, the two nearest to the truth (of a number, one on each side), and any other."""
+    truth = law.answer(question)[1]
+    answers = (answer for answered, answer in (rival.answer(question) for rival in law.rivals.values()) if answered)
+    wrong = [*{spelled(answer): answer for answer in answers if _is_wrong(law, truth, answer)}.values()]
     if isinstance(truth, int | float):
-        sides = [one for one in wrong if one.answer < truth], [one for one in wrong if one.answer > truth]
-        nearest = [min(side, key=lambda one: abs(one.answer - truth)) for side in sides if side]
+        sides = [answer for answer in wrong if answer < truth], [answer for answer in wrong if answer > truth]
+        nearest = [min(side, key=lambda answer: abs(answer - truth)) for side in sides if side]
     else:
-        nearest = sorted(wrong, key=lambda one: _unlikeness(spelled(truth), spelled(one.answer)))[:2]
-    others = [one for one in wrong if one not in nearest]
+        nearest = sorted(wrong, key=lambda answer: _unlikeness(spelled(truth), spelled(answer)))[:2]
+    others = [answer for answer in wrong if answer not in nearest]
     return nearest + draws.sample(others, min(len(others), 1))
 
 
@@ -103,3 +95,7 @@ def _unlikeness(truth: str, answer: str) -> float:
 
 def _but_for(law: Law, question: str, answer: Any) -> Oracle:
     return Oracle(lambda query: (True, answer) if query == question else law.answer(query), law.question)
+
+
+def _alone(question: str, answer: Any) -> Oracle:
+    return Oracle(lambda _: (True, answer), lambda _: question)
