@@ -37,16 +37,12 @@ class _Line(io.RawIOBase):
         return len(content)
 
 
-def _replace_in(path: str, old: bytes, new: bytes) -> None:
-    """It keeps its date, so that no build takes it to have changed."""
-    with open(path, "rb") as file:
-        content, before = file.read(), os.stat(path)
-    if old in content:
-        os.chmod(path, 0o600)
-        with open(path, "wb") as file:
-            file.write(content.replace(old, new))
-        os.chmod(path, before.st_mode)
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+def _write(path: str, content: bytes, mode: int, date: float) -> None:
+    """With fewer calls than tarfile makes, since under Landlock some of them are slow."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode & 0o777), "wb") as file:
+        file.write(content)
+    os.utime(path, (date, date))
 
 
 class UnpackedTree:
@@ -58,7 +54,7 @@ class UnpackedTree:
         self._top = top = built_in = f"{scratch}/tree".ljust(_LENGTH, "_")
         self._moved = "|".join(map(re.escape, plan["moved"]))
         os.makedirs(top + plan["place"])
-        with tarfile.open(fileobj=_Line(), mode="r|", ignore_zeros=True) as layers:
+        with tarfile.open(fileobj=_Line(), mode="r|", bufsize=1 << 16, ignore_zeros=True) as layers:
             layers.extraction_filter = lambda member, _: member  # only this trial is at stake
             for member in layers:
                 if member.ischr():
@@ -71,10 +67,13 @@ class UnpackedTree:
                     shutil.rmtree(path, ignore_errors=True)
                 if member.issym():
                     member.linkname = member.linkname.replace(built_in, top)
-                if not member.isfifo():
-                    layers.extract(member, top, set_attrs=not member.isdir(), numeric_owner=True)
-                if member.isfile() and built_in != top and len(built_in) == len(top):
-                    _replace_in(path, built_in.encode(), top.encode())
+                if member.isfile() and (file := layers.extractfile(member)):
+                    content = file.read()
+                    if built_in != top and len(built_in) == len(top):
+                        content = content.replace(built_in.encode(), top.encode())
+                    _write(path, content, member.mode, member.mtime)
+                elif not member.isfifo():
+                    layers.extract(member, top, set_attrs=False)
         for path, target in plan["links"].items():
             for link in (top + path, path):
                 with contextlib.suppress(OSError):  # it is there already
