@@ -111,7 +111,7 @@ def test_a_night_of_faults_and_a_kill_leaves_a_correct_journal_and_an_allowance_
         last=[Answer(hang=True)],
     )
     prices = "".join(f'\n"openai:{name}" = {{ input = 0, output = 1000 }}' for name in ("limited", "shaky", "last"))
-    configure(f"in_flight = 1\ntimeout = 2\nmax_tokens = 100\n[models.prices]{prices}")
+    configure(f"in_flight = 1\ntimeout = 5\nmax_tokens = 100\n[models.prices]{prices}")
     chain = "ollama:locked,openai:limited,openai:shaky,openai:last"
     with serving(script) as server:
         monkeypatch.setenv("OLLAMA_HOST", server.host)

@@ -107,9 +107,10 @@ def test_a_verifiers_bug_fails_the_candidate_but_stops_a_study_whose_start_it_hi
         nightlab.run(toy_problem(solver("return 2"), verify, folder="other"), candidates=0)
 
 
-def test_hours_end_a_study():
-    summary = nightlab.run(toy_problem(TUNABLE), hours=2 / 3600)
-    assert (summary.status, summary.message) == ("finished", "its time is up")
+def test_hours_end_a_study(monkeypatch):
+    monkeypatch.setattr("nightlab.study.study.Study.elapsed", lambda study: 3600.0 if study.count >= 3 else 0.0)
+    summary = nightlab.run(toy_problem(TUNABLE), hours=1, workers=1)
+    assert (summary.status, summary.message) == ("finished", "its time is up") and len(summary.candidates) <= 3
 
 
 def test_the_tuner_stops_when_every_setting_is_tried():

@@ -64,7 +64,10 @@ def answer(summary: Summary) -> list[str]:
         step = commands[0] if commands else f"nightlab dashboard --open{lab_option(summary.lab)}"
         return [headline(summary), _nearest(summary), f"Next: {step}"]
     way = f"nightlab apply {summary.study}{lab_option(summary.lab)}" if summary.repository else near(champion.files)
-    return [headline(summary), means_text(champion.claim, summary.timed), f"Get it: {way}"]
+    scores = means_text(champion.claim, summary.timed)
+    if champion.claim.measured_apart and champion.claim.measured_pairs and champion.interval[0] <= 0:
+        scores += " A separate test showed that it is better; the interval says only how uncertain the size is."
+    return [headline(summary), scores, f"Get it: {way}"]
 
 
 def _nearest(summary: Summary) -> str:
@@ -72,12 +75,12 @@ def _nearest(summary: Summary) -> str:
     if summary.status == "stopped":
         return f"The study has stopped: {summary.message.partition(chr(10))[0]}"
     tested = [c for c in summary.candidates if c.confirmation]
-    if leader := summary.leader:
+    if (leader := summary.leader) and not (tested and summary.status == "finished"):
         gain = f"The leader, {leader.id}, gained {gain_text(leader.dev_gain, summary.relative)} on dev trials"
         verdict = next((c.confirmation for c in reversed(tested) if c.id == leader.id), None)
         return f"{gain}, and was {verdict}." if verdict else f"{gain}, and has had no test on fresh ones."
     if tested:
-        return f"#{tested[-1].number} led on dev trials, and was {tested[-1].confirmation}."
+        return f"Candidate #{tested[-1].number} led on dev trials, and was {tested[-1].confirmation}."
     if failed := [c for c in summary.candidates if c.status in ("failed", "invalid")]:
         last = one_line(failed[-1].reason.partition("\n")[0], 120)
         return f"No candidate has led on dev trials. {len(failed):,} failed or did not parse; the last: {last}"
