@@ -13,6 +13,7 @@ import pytest
 import nightlab
 from nightlab import InputError, NightlabError
 from nightlab.config import RepositoryConfig, load_config
+from nightlab.evaluators.command import survey
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, trick_in
 from nightlab.evaluators.command.output import metric_in
 from nightlab.evaluators.command.protection import editable_of
@@ -429,3 +430,9 @@ def test_a_flaky_test_is_named_and_left_out_of_the_gate():
     unittests = ExpectedTests.of([(1, "FAIL: b (m.T.b)\nRan 2 tests in 0.1s\nFAILED (failures=1)")] * 2)
     assert unittests.fault(1, "FAIL: b (m.T.b)\nRan 2 tests in 0.1s\nFAILED (failures=1, skipped=1)")
     assert tests.fault(0, "test a ... ignored\ntest b ... ok")
+
+
+def test_many_failing_tests_are_named_by_their_files():
+    tests = [f"tests/a.py::test[{n}]" for n in range(50)] + ["tests/b.py::test_one"]
+    assert survey._listed(tests).startswith("50 in tests/a.py, tests/b.py. All 51 are named")
+    assert survey._listed(tests[-2:]) == "tests/a.py::test[49], tests/b.py::test_one"

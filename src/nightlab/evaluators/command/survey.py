@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ __attribute__((constructor, used)) static void nightlab_trap(void) { __builtin_t
 _GENERATED = ("*version*.py", "*_pb2*.py", "*.mo")
 _USUAL = re.compile("bench|test", re.IGNORECASE)
 _SLOW = 20.0  # seconds; a command that takes longer is run twice, and not three times
+_NAMED_TESTS = 12
 
 
 def survey_repository(
@@ -77,11 +79,18 @@ def survey_repository(
             raise InputError(_fails("--test", max(runs, key=lambda run: abs(run.solution["status"])), spec))
         for how, names in (("fail", tests.failing), ("flake", tests.flaky)):
             if names:
-                notices = [
-                    *notices,
-                    f"These tests {how} at the start, so they are not required: {', '.join(names)}",
-                ]
+                notices = [*notices, f"These tests {how} at the start, so they are not required: {_listed(names)}"]
     return _write(spec.model_copy(update=found | {"notices": notices}), lab)
+
+
+def _listed(tests: list[str]) -> str:
+    """Their names, or where they are many, their files or modules."""
+    if len(tests) <= _NAMED_TESTS:
+        return ", ".join(tests)
+    groups = Counter(name.partition("::")[0] for name in tests)
+    named = [f"{count} in {group}" if count > 1 else group for group, count in groups.most_common(_NAMED_TESTS)]
+    more = ", and others" if len(groups) > _NAMED_TESTS else ""
+    return f"{', '.join(named)}{more}. All {len(tests)} are named in the lab, in repositories/*/{repository.SPEC}."
 
 
 def _freeze(root: Path, given: RepositoryConfig, lab: Path, cores: int, sandbox: SandboxKind) -> RepositorySpec:
