@@ -13,12 +13,12 @@ import pytest
 import nightlab
 from nightlab import InputError, NightlabError
 from nightlab.config import RepositoryConfig, load_config
-from nightlab.evaluators.command import survey
 from nightlab.evaluators.command.gate import ExpectedOutput, ExpectedTests, trick_in
 from nightlab.evaluators.command.output import metric_in
 from nightlab.evaluators.command.protection import editable_of
 from nightlab.evaluators.command.repository import count_lines, run_tests, status_and_output
 from nightlab.evaluators.command.shell import split_build
+from nightlab.evaluators.command.survey import _listed
 from nightlab.evaluators.command.toolchain import find_toolchain
 from nightlab.files import sha256
 from nightlab.problem.editable import Editable
@@ -434,5 +434,5 @@ def test_a_flaky_test_is_named_and_left_out_of_the_gate():
 
 def test_many_failing_tests_are_named_by_their_files():
     tests = [f"tests/a.py::test[{n}]" for n in range(50)] + ["tests/b.py::test_one"]
-    assert survey._listed(tests).startswith("50 in tests/a.py, tests/b.py. All 51 are named")
-    assert survey._listed(tests[-2:]) == "tests/a.py::test[49], tests/b.py::test_one"
+    assert _listed(tests).startswith("50 in tests/a.py, tests/b.py. All 51 are named")
+    assert _listed(tests[-2:]) == "tests/a.py::test[49], tests/b.py::test_one"
