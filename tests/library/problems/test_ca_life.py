@@ -37,7 +37,7 @@ def rules_in(part):
 
 
 def perfect(loaded):
-    instance = decode(loaded["dev"].whole)
+    instance = decode(loaded["dev"].whole, trusted=True)
     return instance, {name: 2.0 * labels - 1 for name, labels in instance["test"]["labels"].items()}
 
 
@@ -46,7 +46,7 @@ def test_no_label_is_taken_for_a_later_part_of_an_input(problem, loaded):
 
 
 def test_labels_follow_the_rule(loaded):
-    for part in (decode(loaded["dev"].public), decode(loaded["dev"].whole)["test"]):
+    for part in (decode(loaded["dev"].public, trusted=True), decode(loaded["dev"].whole, trusted=True)["test"]):
         inputs, labels = part["inputs"], part["labels"]
         for row in (0, 20, 300, -1):
             assert slow_step(inputs["rule"][row], inputs["grid"][row]) == labels["next"][row].tolist()
@@ -54,14 +54,14 @@ def test_labels_follow_the_rule(loaded):
 
 
 def test_no_tested_rule_is_trained_on_and_the_splits_share_only_life(loaded):
-    trained = set().union(*(rules_in(decode(some.public)) for some in loaded.values()))
-    tested = [rules_in(decode(some.whole)["test"]) for some in loaded.values()]
+    trained = set().union(*(rules_in(decode(some.public, trusted=True)) for some in loaded.values()))
+    tested = [rules_in(decode(some.whole, trusted=True)["test"]) for some in loaded.values()]
     assert not trained & set().union(*tested)
     assert all(a & b == {tuple(LIFE)} for a, b in itertools.combinations(tested, 2))
 
 
 def test_no_example_holds_its_own_answer_and_the_table_is_whole(loaded):
-    instance = decode(loaded["dev"].whole)
+    instance = decode(loaded["dev"].whole, trusted=True)
     inputs, life = instance["test"]["inputs"], instance["life"][0]
     assert (inputs["rule"] != instance["test"]["labels"]["inferred"]).any(1).all()
     grids = inputs["grid"][life]
