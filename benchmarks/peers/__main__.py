@@ -47,6 +47,10 @@ def times(tools: Sequence[Tool], cores: int) -> None:
         }.items():
             each = [[1000 * getattr(one, figure) for one in own] for own in zip(*rounds, strict=True)]
             row(title, map(_spread, each))
+    rounds = [
+        [1000 * measures.steady_candidate(tool, _CANDIDATES[tool.name]) for tool in tools] for _ in range(_ROUNDS)
+    ]
+    row("Time a deterministic candidate, one worker, ms", (_spread([*own]) for own in zip(*rounds, strict=True)))
 
 
 def _spread(values: list[float]) -> str:

@@ -41,6 +41,18 @@ def timing(tool: Tool, candidates: int, **options: object) -> Timing:
     )
 
 
+def steady_candidate(tool: Tool, candidates: int) -> float:
+    """Seconds a candidate where no score depends on its seed, on one instance. One candidate in ten is better."""
+
+    def body(number: int) -> str:
+        return f"return [NUMBER, {1 + (number if number % 10 == 0 else -number) / 1e4}, None]"
+
+    with study(tool, body, candidates, start=body(0), instances=1) as made:
+        made.run()
+        scored = {one.number: one.at for one in reversed(made.task.evaluations())}
+    return (scored[candidates] - scored[_WARM_UP]) / (candidates - _WARM_UP)
+
+
 def on_noise(tool: Tool, seed: int, workers: int) -> tuple[bool, float]:
     """Whether it presents one of 50 equal candidates as better than the start; and its peak memory in MB."""
     with study(tool, lambda _: NOISE, 50, seed=seed, workers=workers) as made:

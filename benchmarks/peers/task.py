@@ -34,6 +34,7 @@ class Task:
     candidates: int
     workers: int = 1
     seed: int = 1
+    instances: int = 10  # nightlab's, in each split; a peer has one evaluator
     start: str = NOISE
     time_limit: int = 30
     memory_mb: int = 200

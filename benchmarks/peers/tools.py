@@ -71,7 +71,8 @@ class Nightlab:
     name: str = "nightlab"
 
     def prepare(self, task: Task) -> None:
-        sizes, limit = {"dev": range(1, 11), "confirm": range(11, 21)}, f"memory_mb = {task.memory_mb}"
+        sizes = {"dev": range(1, 1 + task.instances), "confirm": range(11, 11 + task.instances)}
+        limit = f"memory_mb = {task.memory_mb}"
         folder = toy_problem(
             program(0, task.start), _VERIFIER, limit, task.folder / "toy", sizes, "max", task.time_limit
         )
