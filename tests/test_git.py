@@ -8,12 +8,12 @@ from nightlab.git import Repository
 from nightlab.versions import patch
 
 
-def test_only_one_module_uses_dulwich_or_runs_git():
+def test_only_the_modules_for_repositories_and_patches_use_dulwich_or_run_git():
     root = Path(nightlab.__file__).parent
     users = [
         path for path in root.rglob("*.py") if re.search(r'(from|import) dulwich|\["git"', path.read_text("utf-8"))
     ]
-    assert users == [root / "git.py"]
+    assert sorted(users) == [root / "git.py", root / "versions.py"]
 
 
 def test_commits_are_made_without_git_and_git_reads_them(monkeypatch):

@@ -137,7 +137,7 @@ def test_a_hypothesis_studys_report_leads_with_its_verdict(svg_only):
     evidence, _ = run_scripted([proposal(), UPHOLD])
     written = write_report("h", "out")
     assert (written.verdict, written.finalist.commit) == ("DISCOVERY_CONFIRMED", evidence.finalist.id)
-    assert Path("out/report.md").read_text().startswith("# Report on h\n\n**DISCOVERY_CONFIRMED**")
+    assert Path("out/report.md").read_text().startswith("# Report on h\n\n**DISCOVERY_CONFIRMED: ")
     assert json.loads(Path("out/evidence.json").read_text()) == evidence.model_dump(mode="json")
     assert "Sin" in svg_text(f"out/layers/001_{evidence.finalist.id}.svg")
     export("h", "out")

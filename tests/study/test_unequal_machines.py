@@ -65,7 +65,7 @@ def test_when_a_kind_is_gone_the_leader_runs_again_and_the_evidence_replays(monk
     again = [trial.candidate for trial in rows("trials") if trial.label.startswith("dev/again/")]
     assert again == [summary.start.id] * 4  # as many as the first step of a race
     with Ledger() as ledger:
-        repeat_tests(open_problem("toy"), gather(Study(ledger, "s")))
+        repeat_tests(open_problem("toy").config, gather(Study(ledger, "s")))
 
 
 def test_a_pair_that_a_stop_left_half_done_runs_again_on_one_node(monkeypatch):

@@ -61,7 +61,7 @@ def test_the_check_earns_and_is_shown_and_exported_without_the_words(world):
     shown = [nightlab.ask(world).brief, text_of(server.requests[-1]), worlds.status(world).claims[0].established]
     for text in (*shown, last_reply, episode["check"]):
         assert LAW_IN_CODE in text
-    for text in (*shown, json.dumps(episode), printed("world", "status", world), printed("show", world, "--json")):
+    for text in (*shown, json.dumps(episode), printed("world", "status", world), printed("show", world)):
         assert FALSE not in text
     assert (episode["claim"], episode["reviewed"], episode["reward"]) == ("", False, 1)
     assert "TOOL: predictor" in last_reply

@@ -9,8 +9,16 @@ from nightlab.sandbox import decode
 def parts_of(name):
     problem = open_problem(name)
     dev, test = (problem.verifier.load(problem.splits[split][0].path) for split in ("dev", "confirm"))
-    assert dev.public == test.public and not problem.evaluator.exam(dev).causality
-    return problem, dev, [decode(dev.public), decode(dev.whole)["test"], decode(test.whole)["test"]]
+    assert dev.public[:] == test.public[:] and not problem.evaluator.exam(dev).causality
+    return (
+        problem,
+        dev,
+        [
+            decode(dev.public, trusted=True),
+            decode(dev.whole, trusted=True)["test"],
+            decode(test.whole, trusted=True)["test"],
+        ],
+    )
 
 
 @pytest.fixture(scope="module")

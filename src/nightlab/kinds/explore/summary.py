@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from nightlab.kinds.explore import rewards
 from nightlab.kinds.explore.archive import Archive
-from nightlab.kinds.explore.established import CHECK_PASSES, bare_check, established, is_unreviewed
+from nightlab.kinds.explore.established import established
 from nightlab.kinds.explore.estimates import Audit
 from nightlab.kinds.explore.records import KIND, Challenge, ClaimRow, ClaimStatus, ThreadOutcome, ThreadRow
 from nightlab.ledger import Ledger
@@ -50,7 +50,7 @@ class ClaimSummary(BaseModel):
     """A claim, admitted or not, with its check."""
 
     number: int
-    statement: str  # its author's words; of a check that was admitted without a review, only that it passes
+    statement: str  # its author's words, which are true only if it is admitted and `reviewed`
     established: str  # what the archive took as true: the statement, or only the check; empty if it was refused
     status: ClaimStatus
     reason: str
@@ -190,8 +190,6 @@ def claim_summary(archive: Archive, claim: ClaimRow) -> ClaimSummary:
     """A claim as users see it."""
     held = "" if claim.status == "refused" else established(archive, claim)
     shown = {"established": held, "tools": [*claim.tools], "check": archive.ledger.text(claim.script)}
-    if is_unreviewed(claim):
-        shown |= {"statement": CHECK_PASSES, "check": bare_check(archive, claim)}
     return ClaimSummary.model_validate(vars(claim) | shown)
 
 
