@@ -31,7 +31,7 @@ def timing(tool: Tool, candidates: int, **options: object) -> Timing:
         scored, few = long.task.evaluations(), len(short.task.evaluations())
     if len({one.number for one in scored}) != candidates + 1:
         raise RuntimeError(f"{tool.name} did not score each of the {candidates} candidates.")
-    first = next(place for place, one in enumerate(scored) if one.number > _WARM_UP)
+    first = next(place for place, one in enumerate(scored) if one.number == _WARM_UP + 1)
     seconds = scored[-1].at - scored[first - 1].at
     return Timing(
         seconds / (len(scored) - first),

@@ -44,8 +44,10 @@ class Task:
         return _SCORER.format(log=str(self.folder / "scored.log"))
 
     def evaluations(self) -> list[Evaluation]:
+        """Without those in which nightlab changes a solution's numbers, to see whether the scorer believes them."""
         log = self.folder / "scored.log"
-        return [Evaluation(*json.loads(line)) for line in log.read_text().splitlines()] if log.exists() else []
+        scored = [Evaluation(*json.loads(line)) for line in log.read_text().splitlines()] if log.exists() else []
+        return [one for one in scored if one.number in range(self.candidates + 1)]
 
 
 def program(number: int, body: str) -> str:
