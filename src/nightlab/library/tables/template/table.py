@@ -1,12 +1,13 @@
 """Reads the rows of a trial."""
 
 import io
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-def load(instance):
+def load(instance: dict[str, Any]) -> tuple[pd.DataFrame, Any, pd.DataFrame]:
     """The training rows, their labels, and the test rows.
 
     Numbers are floats and dates are days since 1970, with NaN for a gap. Other cells are strings, with "" for a gap.
@@ -27,6 +28,6 @@ def load(instance):
     return train, labels.to_numpy(int if instance["classes"] else float), test
 
 
-def named(instance, *kinds):
+def named(instance: dict[str, Any], *kinds: str) -> list[str]:
     """The columns of these kinds: number, date, category or text."""
     return [name for name, kind in instance["columns"].items() if kind in kinds]

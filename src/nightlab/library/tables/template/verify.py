@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ TABLE = json.loads(read_text(Path(__file__).with_name("table.json"), 1 << 26))
 LEAST_CHANCE = 1e-6  # so that one sure mistake costs much, and not everything
 
 
-def load(path):
+def load(path: Path) -> dict[str, Any]:
     target, classes, names = TABLE["target"], TABLE["classes"], list(TABLE["columns"])
     csv.field_size_limit(1 << 30)
     rows = list(csv.DictReader(io.StringIO(read_text(path, 1 << 30)), restval=""))
@@ -27,11 +28,11 @@ def load(path):
     return {"test": test.getvalue(), "labels": labels}
 
 
-def public(instance):
+def public(instance: dict[str, Any]) -> dict[str, Any]:
     return {**TABLE, "test": instance["test"]}
 
 
-def score(instance, solution):
+def score(instance: dict[str, Any], solution: object) -> Score:
     labels = instance["labels"]
     shape = (len(labels), len(TABLE["classes"])) if TABLE["classes"] else labels.shape
     try:
