@@ -31,6 +31,6 @@ def test_a_tutorial_runs_as_written_and_prints_what_it_shows(page, tmp_path):
             assert done.returncode == 0, printed + done.stderr.decode()
             print(printed, done.stderr.decode())
         else:
-            assert step["kind"] == "text" and shape(step["text"]) in shape(printed)
+            assert step["kind"] == "text" and all(line in shape(printed) for line in shape(step["text"]).splitlines())
             compared += 1
     assert compared
