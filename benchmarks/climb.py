@@ -146,7 +146,8 @@ def peer(night: Night, seed: int) -> float:
     return night.true_gain(kept)
 
 
-def study(night: Night, seed: int) -> Result:
+def study(night: Night, seed: int, *, in_turn: bool = False) -> Result:
+    """`in_turn`, no call or trial runs beside another, so the result does not depend on which ends first."""
     ideas, one_at_a_time = enumerate(night.stream(seed)), threading.Lock()
 
     def model(_: object) -> str:
@@ -158,11 +159,12 @@ def study(night: Night, seed: int) -> Result:
     count = night.instances
     sizes = {"dev": range(count), "confirm": range(count, 2 * count)}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), serving(model):
-        configure()
+        configure("in_flight = 1" if in_turn else "")
         options = {"model": "openai:scripted", "seed": seed, "lab": "lab"}
         if night.crossing is None:
             problem = toy_problem(SOLVER.format(level=LEVEL, noise=night.noise), VERIFY, sizes=sizes)
-            summary = nightlab.run(problem, trials=night.trials, candidates=night.ideas, **options)
+            workers = 1 if in_turn else None
+            summary = nightlab.run(problem, trials=night.trials, candidates=night.ideas, workers=workers, **options)
         else:
             start = SOLVER_WITH_CURVE.format(level=LEVEL, noise=night.noise)
             problem = toy_problem(start, curves.VERIFY, curves.SETTINGS, sizes=sizes)

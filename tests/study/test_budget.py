@@ -24,17 +24,17 @@ def tell(name, text, **options):
 
 
 def test_a_night_of_few_trials_goes_to_ideas_and_ends_with_a_confirmed_gain():
-    night = study(Night(1, 60), 1)
+    night = study(Night(1, 60), 1, in_turn=True)
     assert night.trials <= 60 and night.ideas >= 48 and night.gain > 0.7 * night.peer > 0
 
 
 def test_a_night_of_no_better_ideas_claims_nothing():
-    night = study(Night(2, 40, mix=none), 0)
+    night = study(Night(2, 40, mix=none), 0, in_turn=True)
     assert night.trials <= 40 and night.covered is None
 
 
 def test_what_cannot_differ_is_not_run_again():
-    night = study(Night(1, ideas=20, noise=0.0), 0)
+    night = study(Night(1, ideas=20, noise=0.0), 0, in_turn=True)
     assert night.trials <= 30 and night.gain == pytest.approx(night.peer)
 
 
