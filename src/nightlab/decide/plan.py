@@ -71,6 +71,16 @@ def design_for(prospect: Prospect, room: float, room_for_bounded: float, *, ampl
     return replace(design, sweeps=min(wanted, fit - measure), measure=measure)
 
 
+def design_at_the_end(prospect: Prospect, room: float, total: float) -> Design | None:
+    """The test for the trials that are left of a study's `total`.
+
+    A bounded test that runs out of trials confirms nothing, and its cost is only an estimate. So beyond its share of
+    the study, it is chosen only if twice that cost fits.
+    """
+    for_bounded = max(min(room, FOR_THE_BOUNDED_TEST * total), room / 2) if prospect.varied else room
+    return design_for(prospect, room, for_bounded, ample=True)
+
+
 def cost_of(design: Design, prospect: Prospect) -> float:
     """In trials. For the bounded test it is an estimate, with the full dev results that its bound is taken from."""
     count, rules = prospect.instances, prospect.rules

@@ -6,7 +6,15 @@ from dataclasses import replace
 
 from nightlab.decide import Design
 from nightlab.decide.knowledge import Knowledge
-from nightlab.decide.plan import FOR_THE_BOUNDED_TEST, Prospect, cost_of, design_for, least_cost, reserve_for
+from nightlab.decide.plan import (
+    FOR_THE_BOUNDED_TEST,
+    Prospect,
+    cost_of,
+    design_at_the_end,
+    design_for,
+    least_cost,
+    reserve_for,
+)
 from nightlab.decide.race import Pace, first_round
 from nightlab.decide.terms import alpha_of
 from nightlab.errors import InputError
@@ -121,7 +129,7 @@ class Budget:
             design = design_for(prospect, math.inf, min(cheap, trials.within(_BOUNDED_AT_ONCE)))
             return design if design and cost_of(design, prospect) <= cheap else None
         if self.limited:
-            return design_for(prospect, room, room, ample=True)
+            return design_at_the_end(prospect, room, self._total())
         patience = max(trials.within(_PATIENCE), self._study.trial_count)
         return design_for(prospect, max(patience, 2 * least_cost(prospect)), patience)
 
