@@ -33,10 +33,8 @@ ROWS = {
         "X-n280-k17 X-n303-k21 X-n327-k20 X-n336-k84 X-n401-k29 X-n411-k19 X-n429-k61 X-n459-k26 X-n480-k70 X-n491-k59",
         120,
     ),
-    "vrptw": (  # two of each class, with 1,000 customers and in none of vrptw's splits
-        "C1_10_2 C1_10_9 C2_10_1 C2_10_6 R1_10_1 R1_10_7 R2_10_3 R2_10_9 RC1_10_3 RC1_10_10 RC2_10_2 RC2_10_5",
-        30,
-    ),
+    # One of each class, with 1,000 customers and in none of vrptw's splits.
+    "vrptw": ("C1_10_9 C2_10_6 R1_10_1 R2_10_3 RC1_10_3 RC2_10_2", 30),
 }
 SOLVERS = ("shipped", "pyvrp", "start")
 PYVRP = """
@@ -119,7 +117,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for each run; by default the row's own")
     parser.add_argument("--seeds", type=int, default=1, help="runs of each solver on each instance")
     parser.add_argument("--solvers", nargs="+", choices=["shipped", *PEERS, "start"], default=SOLVERS)
-    parser.add_argument("--first", type=int, help="only so many of the row's instances")
+    parser.add_argument("--instances", nargs="+", metavar="NAME", help="in place of the row's own")
     parser.add_argument("--data", type=Path, help="the folder with the .vrp and .sol files")
     given = parser.parse_args()
     names, seconds = ROWS[given.row]
@@ -127,7 +125,7 @@ def main() -> None:
     if problem == "vrptw" and {"hgs", "ailsii"} & {*given.solvers}:
         parser.error("HGS and AILS-II take no time windows.")
     data, seconds = given.data or Path("../shared/data", usual), given.seconds or seconds
-    instances = [data / f"{name}.vrp" for name in names.split()[: given.first]]
+    instances = [data / f"{name}.vrp" for name in given.instances or names.split()]
     for path in (instance.with_suffix(ending) for instance in instances for ending in (".vrp", ".sol")):
         if not path.is_file():
             parser.error(f"{path} is missing. Get it from CVRPLIB, and name its folder with --data.")
