@@ -74,6 +74,9 @@ def test_a_solvers_report_and_export_agree_with_its_study():
     rows = json.loads(Path("s/manifest.json").read_text())["rows"]
     assert [row["files"] for row in rows] == [["solver.py"]] * 5 + [None]
     assert rows[3]["patch_against"] == summary.champion.id
+    compact = Path("s/study.json").read_text()
+    assert json.loads(compact)["champion"]["gain"] == summary.champion.gain and str(Path.cwd()) not in compact
+    assert [row["idea"] for row in json.loads(compact)["candidates"]] == [c.idea for c in summary.candidates]
     with pytest.raises(InputError, match="for a log"):
         export("s", "s", direction="min")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nightlab.errors import InputError
 from nightlab.report.code import StudyCode, picker
+from nightlab.report.compact import compact
 from nightlab.report.experiments import Results
 from nightlab.report.folder import Add
 from nightlab.report.overview import ExperimentEntry, Overview, as_json, entry, overview
@@ -75,6 +76,8 @@ def write_export(source: ReportSource, patterns: Sequence[str], add: Add) -> Res
     add("manifest.json", as_json(_ExportManifest(**dict(overview(results)), rows=rows)))
     if isinstance(code, StudyCode) and results.champion:
         add("champion.patch", code.whole_patch(results.champion))
+    if results.study:
+        add("study.json", compact(results.study))
     if evidence := results.hypothesis or results.comparison:
         add("evidence.json", as_json(evidence))
     return results
