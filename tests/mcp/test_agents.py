@@ -55,6 +55,14 @@ def test_a_bad_candidate_is_an_outcome_with_diagnostics(study):
     assert "line 2" in broken.reason
 
 
+def test_diagnostics_hold_the_last_line_printed_on_dev_instances_only(study):
+    told = nightlab.tell("s", [written("print('first')\nprint('saw |', instance['size'])\nreturn 1.5")], "count")
+    assert told.confirmed
+    for text in (told.diagnostics, nightlab.ask("s").brief):
+        assert "| saw / 100 |" in text
+        assert "saw / 700" not in text
+
+
 def test_a_working_copy_remembers_its_parent(study):
     early = nightlab.ask("s", out="mine")
     nightlab.tell("s", [written("return 1.5")], "another agent was quicker")

@@ -68,6 +68,7 @@ class InstanceResult:
     reference: float | None
     seconds: float
     notes: str
+    printed: str  # the program's last line
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,7 @@ def diagnostics(shown: Shown) -> list[str]:
             "reference": [_number(r.reference) for r in results],
             "seconds": [f"{r.seconds:.2f}" for r in results],
             "notes": [one_line(r.notes, 200).replace("|", "/") for r in results],
+            "last line printed": [one_line(r.printed, 300).replace("|", "/") for r in results],
         }
         columns = {title: cells[:_MAX_ROWS] for title, cells in columns.items() if any(cells)}
         rows = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]

@@ -101,6 +101,7 @@ class Facts:
                 frozen.references.get(digest) if comparable else None,
                 mean([trial.seconds for trial in own]),
                 own[0].notes if own[0].architecture else _notes(own[0]),
+                own[0].output.rstrip().rpartition("\n")[2],
             )
             for name, digest in frozen.dev.items()
             if (own := grouped[name])
