@@ -175,3 +175,10 @@ def test_options_that_make_no_hunt_are_refused_before_anything_is_written(option
 def test_a_running_time_cannot_be_hunted():
     with pytest.raises(InputError, match="recomputed from the solution"):
         hunt(toy(toml='objective = "time"', direction="min"), hunt="dev")
+
+
+def test_a_table_that_a_run_printed_is_shown_whole():
+    study = hunt(toy(toml="hunt = true"), model="agent").study
+    table = "print(*(f'setting {row} scored 0.123456789' for row in range(40)), sep='\\n'); return 2"
+    nightlab.tell(study, {"solver.py": solver(table)}, "an idea")
+    assert "setting 0 scored" in nightlab.ask(study).brief

@@ -55,6 +55,6 @@ class HuntFacts(Facts):
         if len(results) > _MOST_INSTANCES:
             lines.append(f"(and {len(results) - _MOST_INSTANCES} more)")
         if printed := next((trial.output.strip() for trial in reversed(trials) if trial.score is not None), ""):
-            lines.append(f"The end of what it printed:\n{fenced(printed[-600:])}")
+            lines.append(f"The end of what it printed:\n{fenced(printed)}")
         failure = next((failure_of(trial) for trial in trials if trial.score is None), "")
         return replace(super().shown(id), results=[], failure=failure, network="\n".join(lines))
