@@ -51,7 +51,7 @@ def ledger_is_whole(drill, tables):
         yield from (f"a row of {row[0]} has no parent" for row in ledger.execute("PRAGMA foreign_key_check"))
     named = [row[column] for table, columns in _BLOBS.items() for row in tables[table] for column in columns]
     for digest in set(re.findall("[0-9a-f]{64}", str(named))):
-        if hashlib.sha256(_blob(drill, digest)).hexdigest() != digest:
+        if hashlib.sha256(_blob(drill, tables, digest)).hexdigest() != digest:
             yield f"the blob {digest} is missing or damaged"
 
 
@@ -90,7 +90,7 @@ def no_reply_is_lost(drill, tables):
         if (
             call["status"] == "ok"
             and call["actual"] != RAW
-            and _blob(drill, call["reply"]).decode() != _text(served, call["actual"])
+            and _blob(drill, tables, call["reply"]).decode() != _text(served, call["actual"])
         ):
             yield f"call {call['number']} has a reply that the server did not send"
     ages = unkept_replies(drill, tables)
@@ -155,7 +155,7 @@ def folders_match_the_ledger(drill, tables):
         ids = {row["id"] for row in tables["candidates"] if row["study"] == study["name"] and row["fingerprint"]}
         yield from (f"lineage.git lacks {id}" for id in ids.difference(refs))
         for name, digest in programs[standing["champion"]].items() if standing["champion"] != standing["start"] else ():
-            if _read(folder / "champion" / name) != _blob(drill, digest):
+            if _read(folder / "champion" / name) != _blob(drill, tables, digest):
                 yield f"champion/{name} is not the champion's"
 
 
@@ -179,8 +179,9 @@ def _git(folder, *arguments):
     return subprocess.run(["git", "--git-dir", folder / "lineage.git", *arguments], capture_output=True, text=True)
 
 
-def _blob(drill, digest):
-    return _read(drill.lab / "blobs" / digest[:2] / digest[2:])
+def _blob(drill, tables, digest):
+    row = next((row for row in tables["blobs"] if row["digest"] == digest), None)
+    return row["content"] if row else _read(drill.lab / "blobs" / digest[:2] / digest[2:])
 
 
 def _read(path):

@@ -12,7 +12,7 @@ from nightlab import InputError, NightlabError
 from nightlab.api import release
 from nightlab.cli.app import app
 from nightlab.housekeeping import collection, leftovers
-from nightlab.ledger import Ledger
+from nightlab.ledger import Ledger, blobs
 from tests.drills import keeper
 from tests.drills.keeper import Fill, Kill
 from tests.support.mornings import confirmed_study, copy_here, files_in, git, made_once, sql
@@ -20,6 +20,7 @@ from tests.support.toy import cli, solver, toy_problem
 
 LINEAGE = "lab/studies/s/lineage.git"
 HALF = ".partial-0123abcd.solver.py"
+ORPHAN = "no row names this" * 9
 
 
 @pytest.fixture(scope="module")
@@ -28,11 +29,12 @@ def _made(tmp_path_factory):
 
 
 @pytest.fixture
-def litter(_made):
+def litter(_made, monkeypatch):
     """A finished study, and what kills have left in its lab."""
     copy_here(_made)
+    monkeypatch.setattr(blobs, "LARGEST_ROW", 100)
     with Ledger() as ledger:
-        orphan = ledger.put_text("no row names this")
+        orphan = ledger.put_text(ORPHAN)
     paths = [Path("lab/blobs", orphan[:2], orphan[2:]), Path("lab/studies/s/champion", HALF)]
     paths[1].write_text("def sol")
     return paths
@@ -85,12 +87,16 @@ def test_a_dry_run_changes_nothing_and_says_what_a_real_one_does(litter):
 
 def test_a_blob_is_kept_if_any_column_or_any_blob_in_use_names_it(litter):
     with Ledger() as ledger:
-        inner = ledger.put_text("inner")
+        innermost = ledger.put_text("innermost")
+        inner = ledger.put_text(innermost + " " * 100)
         outer = ledger.put_text(json.dumps({"see": inner}))
+        orphan = ledger.put_text("a small orphan")
     sql("CREATE TABLE of_a_later_release (anything)")
     sql("INSERT INTO of_a_later_release VALUES (?)", json.dumps([outer]))
-    assert counts(nightlab.gc())["orphan blobs"] == 1
-    assert {inner, outer} <= leftovers.stored_blobs(Path("lab")).keys()
+    assert counts(nightlab.gc())["orphan blobs"] == 2
+    with Ledger() as ledger:
+        assert all(map(ledger.content, (innermost, inner, outer)))
+    assert not sql("SELECT * FROM blobs WHERE digest = ?", orphan)
 
 
 def test_in_a_lab_that_is_in_use_nothing_goes_that_a_writer_may_need(litter):
@@ -107,7 +113,7 @@ def test_in_a_lab_that_is_in_use_nothing_goes_that_a_writer_may_need(litter):
 def test_whoever_opens_the_lab_during_gc_waits_and_keeps_its_blob(litter, monkeypatch):
     def put_again():
         with Ledger() as ledger:
-            ledger.put_program("late", {"solver.py": "no row names this"})
+            ledger.put_program("late", {"solver.py": ORPHAN})
 
     def in_use(*details, real=leftovers.in_use):
         used = real(*details)
@@ -120,7 +126,7 @@ def test_whoever_opens_the_lab_during_gc_waits_and_keeps_its_blob(litter, monkey
     nightlab.gc()
     writer.join()
     with Ledger() as ledger:
-        assert ledger.program("late") == {"solver.py": "no row names this"}
+        assert ledger.program("late") == {"solver.py": ORPHAN}
 
 
 def test_work_copies_go_only_when_their_study_is_over_and_they_hold_nothing_new():

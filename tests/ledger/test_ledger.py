@@ -9,6 +9,8 @@ import pytest
 import nightlab
 from nightlab import InputError
 from nightlab.ledger import CallRow, CandidateRow, Ledger, StudyRow, schema
+from nightlab.ledger.blobs import LARGEST_ROW
+from tests.support.mornings import sql
 from tests.support.toy import reply, run_replies, toy_problem
 
 
@@ -54,12 +56,16 @@ def test_a_failed_transaction_leaves_nothing(ledger):
     assert ledger.studies.all(status="finished") == []
 
 
-def test_a_changed_blob_is_noticed(ledger):
-    digest = ledger.put_text("evidence")
-    assert ledger.text(digest) == "evidence"
-    next(Path("lab/blobs").glob("*/*")).write_text("forged")
-    with pytest.raises(InputError, match="has been changed"):
-        ledger.text(digest)
+def test_a_changed_blob_is_noticed_in_the_ledger_and_in_a_file(ledger):
+    texts = ["evidence", "evidence" * LARGEST_ROW]
+    digests = list(map(ledger.put_text, texts))
+    assert list(map(ledger.text, digests)) == texts
+    (large,) = Path("lab/blobs").glob("*/*")
+    large.write_text("forged")
+    sql("UPDATE blobs SET content = 'forged'")
+    for digest in digests:
+        with pytest.raises(InputError, match="has been changed"):
+            ledger.text(digest)
 
 
 def test_fresh_seeds_are_stable_and_never_come_twice_in_a_lab(ledger):

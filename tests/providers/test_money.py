@@ -253,7 +253,8 @@ def test_a_model_that_only_usage_credits_pay_for_gives_way_to_one_in_the_plan(tm
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names a synced file through /proc")
-def test_a_paid_reply_is_on_the_disk_before_it_is_used(monkeypatch):
+@pytest.mark.parametrize("words", [1, 20_000])
+def test_a_paid_reply_is_on_the_disk_before_it_is_used(monkeypatch, words):
     events, sync, connect = [], os.fsync, sqlite3.connect
 
     def traced(*arguments, **options):
@@ -263,11 +264,11 @@ def test_a_paid_reply_is_on_the_disk_before_it_is_used(monkeypatch):
 
     monkeypatch.setattr(sqlite3, "connect", traced)
     monkeypatch.setattr(os, "fsync", lambda file: (sync(file), events.append(os.readlink(f"/proc/self/fd/{file}"))))
-    study(["No code."], "gpt-4o", candidates=1)
+    study(["No code." * words], "gpt-4o", candidates=1)
     (call,) = rows("calls")
-    blob = next(place for place, event in enumerate(events) if event.endswith(call.reply[2:]))
+    blob = next(place for place, event in enumerate(events) if call.reply[2:] in event)
     row = next(place for place, event in enumerate(events) if event.startswith("UPDATE calls") and call.reply in event)
-    assert str(Path(events[blob]).parent) in events[blob:row]
+    assert "INTO blobs" in events[blob] if words == 1 else str(Path(events[blob]).parent) in events[blob:row]
     assert events[row - 2 : row] == ["PRAGMA synchronous = FULL", "BEGIN IMMEDIATE"]
     assert not any(event.startswith("INSERT INTO candidates") for event in events[blob:row])
 

@@ -16,8 +16,8 @@ def append(path):
     Path(path).write_bytes(Path(path).read_bytes() + b" ")
 
 
-def blob(digest):
-    return f"lab/blobs/{digest[:2]}/{digest[2:]}"
+def forge(digest):
+    sql("UPDATE blobs SET content = content || ' ' WHERE digest = ?", digest)
 
 
 def test_the_bundle_holds_exactly_the_approved_bytes(study):
@@ -45,9 +45,9 @@ CHANGES = {
     "a trial of the test": lambda _: sql("DELETE FROM trials WHERE label = 'confirm/1/0'"),
     "an attempt": lambda _: sql("UPDATE attempts SET terms = replace(terms, '0.025', '0.01')"),
     "the champion's file": lambda _: append("lab/studies/s/champion/solver.py"),
-    "the solver's blob": lambda files: append(blob(files["solver/solver.py"])),
-    "a solution's file": lambda files: append(blob(files["solutions/dev/dev_case100.sol"])),
-    "a solution": lambda _: append(blob(sql("SELECT solution FROM trials WHERE label = 'measure/1/0'")[0][0])),
+    "the solver's blob": lambda files: forge(files["solver/solver.py"]),
+    "a solution's file": lambda files: forge(files["solutions/dev/dev_case100.sol"]),
+    "a solution": lambda _: forge(sql("SELECT solution FROM trials WHERE label = 'measure/1/0'")[0][0]),
 }
 
 

@@ -173,7 +173,7 @@ def test_data_that_is_too_large_to_keep_is_read_in_place_and_named_when_it_chang
     problem = quick_problem(f"{BESIDE}factor = lambda: float((HERE / 'large/part/0').read_text())\n{SCALED}")
     (data := problem / "large/part/0").parent.mkdir(parents=True)
     data.write_text("2.000")
-    assert open_study().start.score == 300 and b"2.000" not in files_in("lab/blobs").values()
+    assert open_study().start.score == 300 and (b"2.000",) not in sql("SELECT content FROM blobs")
     data.write_text("10")
     assert tell(0.5).status == "rejected" and "the file 0 has changed" in caplog.text
 
@@ -235,12 +235,12 @@ def test_no_secret_tool_or_lab_is_kept_and_nothing_lies_beside_a_working_copy(mo
     Path("venv/pyvenv.cfg").touch()
     Path("notes.json").write_text('{"api_key": "0123456789abcdef0123", "do not keep": 1}')
     open_study(".")
-    blobs = files_in("lab/blobs")
+    blobs = sql("SELECT digest FROM blobs")
     open_study(".", study="t")
     nightlab.ask("s")
     assert not any(b"do not keep" in content for content in files_in("lab").values())
     assert not any(b"tag7001" in content for content in files_in("lab/studies").values())
-    assert len(files_in("lab/blobs")) <= len(blobs) + 1
+    assert len(sql("SELECT digest FROM blobs")) <= len(blobs) + 1
 
 
 def test_a_peers_key_is_not_kept():

@@ -14,7 +14,15 @@ from pydantic import BaseModel
 from nightlab.errors import InputError, NightlabError, is_disk_full
 from nightlab.files import cache_folder
 from nightlab.git import Repository
-from nightlab.housekeeping.leftovers import half_written, in_use, size, stored_blobs, unused_trees, work_copies
+from nightlab.housekeeping.leftovers import (
+    blob_rows,
+    half_written,
+    in_use,
+    size,
+    stored_blobs,
+    unused_trees,
+    work_copies,
+)
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.ledger.schema import migrate
@@ -89,6 +97,7 @@ class _Round:
         used = in_use(self._connection, stored)
         if self._alone:  # else a blob may be about to get its row, however old it is
             self._remove("orphan blobs", (path for digest, path in stored.items() if digest not in used))
+            self._remove_blob_rows(used)
             folders, files = unused_trees(self._connection, self._lab)
             self._remove("unused trees", folders, shared=False)
             self._remove("unused trees", files)
@@ -144,6 +153,16 @@ class _Round:
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
+
+    def _remove_blob_rows(self, used: set[str]) -> None:
+        """The room that they took is freed, and counted, when the ledger is compacted."""
+        orphans = [(digest,) for digest in blob_rows(self._connection) - used]
+        with self._room_permitting("remove orphan blobs from the ledger"):
+            if orphans and not self._dry_run:
+                with self._connection:
+                    self._connection.execute("BEGIN")
+                    self._connection.executemany("DELETE FROM blobs WHERE digest = ?", orphans)
+            self.savings["orphan blobs"].count += len(orphans)
 
     @contextlib.contextmanager
     def _room_permitting(self, task: str) -> Iterator[None]:

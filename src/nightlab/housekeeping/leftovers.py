@@ -79,27 +79,37 @@ def unused_trees(connection: sqlite3.Connection, lab: Path) -> tuple[list[Path],
 
 
 def stored_blobs(lab: Path) -> dict[str, Path]:
-    """Each blob's file, by its SHA-256."""
+    """The blobs that are files, by their SHA-256."""
     named = {path.parent.name + path.name: path for path in lab.glob("blobs/??/*")}
     return {name: path for name, path in named.items() if _DIGEST.fullmatch(name.encode(errors="replace"))}
 
 
-def in_use(connection: sqlite3.Connection, blobs: dict[str, Path]) -> set[str]:
+def blob_rows(connection: sqlite3.Connection) -> set[str]:
+    """The SHA-256 of each blob that is in the ledger."""
+    return {digest for (digest,) in connection.execute("SELECT digest FROM blobs")}
+
+
+def in_use(connection: sqlite3.Connection, files: dict[str, Path]) -> set[str]:
     """The blobs that are named anywhere in the ledger, or in a blob that is in use.
 
     No list of columns is kept, so a new one cannot be forgotten: any mention counts.
     """
     used: set[str] = set()
     unread: list[str] = []
+    blobs = {*files, *blob_rows(connection)}
 
     def scan(content: bytes) -> None:
-        new = {found.decode() for found in _DIGEST.findall(content)}.difference(used) & blobs.keys()
+        new = {found.decode() for found in _DIGEST.findall(content)}.difference(used) & blobs
         used.update(new)
         unread.extend(new)
 
-    for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+    tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'blobs'").fetchall()
+    for (table,) in tables:
         for row in connection.execute(f'SELECT * FROM "{table}"'):
             scan(b" ".join(v.encode() if isinstance(v, str) else v for v in row if isinstance(v, str | bytes)))
     while unread and len(used) < len(blobs):
-        scan(blobs[unread.pop()].read_bytes())
+        if (digest := unread.pop()) in files:
+            scan(files[digest].read_bytes())
+        else:
+            scan(connection.execute("SELECT CAST(content AS BLOB) FROM blobs WHERE digest = ?", [digest]).fetchone()[0])
     return used

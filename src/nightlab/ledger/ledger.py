@@ -1,7 +1,5 @@
 """A lab folder: the ledger, the blobs, and a folder for each study."""
 
-import errno
-import hashlib
 import os
 import random
 import re
@@ -14,6 +12,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from nightlab.errors import InputError
 from nightlab.files import write_whole
+from nightlab.ledger.blobs import Blobs
 from nightlab.ledger.recent import Candidates
 from nightlab.ledger.records import AttemptRow, CallRow, ProgramRow, RaceRow, SeedRow, SpendingRow, StudyRow, TrialRow
 from nightlab.ledger.schema import migrate
@@ -25,19 +24,6 @@ _FILE = "ledger.sqlite"
 
 def lab_folder(lab: LabPath = None) -> Path:
     return Path(os.path.expanduser(lab or os.environ.get("NIGHTLAB_LAB") or "lab")).resolve()
-
-
-def _sync_folder(folder: Path) -> None:
-    """A synced file can still vanish in a power cut, until its name is on the disk too."""
-    if os.name == "posix":  # Windows cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        except OSError as error:
-            if error.errno != errno.EINVAL:  # from a file system that cannot sync a folder
-                raise
-        finally:
-            os.close(descriptor)
 
 
 class Ledger:
@@ -56,11 +42,11 @@ class Ledger:
             raise InputError(f"{path} cannot be opened as a ledger: {error}. Choose another --lab.") from error
         # An ordinary commit does not wait for the disk. On macOS, only `fullfsync` empties the drive's own cache.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")
-        self._synced: set[Path] = set()  # folders of blobs whose own names are on the disk
-        self._open_tables(connection)
+        self._open_tables(connection, self.folder / "blobs")
 
-    def _open_tables(self, connection: sqlite3.Connection) -> None:
+    def _open_tables(self, connection: sqlite3.Connection, blobs: Path | None) -> None:
         self._database = database = Database(connection)
+        self._blobs = Blobs(database, blobs)
         self.transaction = database.transaction
         self.studies = Table(database, "studies", StudyRow)
         self.candidates = Candidates(database)
@@ -122,30 +108,14 @@ class Ledger:
         return self.content(digest).decode()
 
     def put_bytes(self, content: bytes) -> str:
-        digest = hashlib.sha256(content).hexdigest()
-        path = self._blob(digest)
-        if not path.exists():
-            write_whole(path, content)
-            _sync_folder(path.parent)
-            if path.parent not in self._synced:
-                for folder in path.parents[1:3]:
-                    _sync_folder(folder)
-                self._synced.add(path.parent)
-        return digest
+        return self._blobs.put(content)
 
     def content(self, digest: str) -> bytes:
-        path = self._blob(digest)
-        content = path.read_bytes() if path.is_file() else None
-        if content is None or hashlib.sha256(content).hexdigest() != digest:
-            raise InputError(f"{path} is missing or has been changed. Restore the lab from a backup.")
-        return content
-
-    def _blob(self, digest: str) -> Path:
-        return self.folder / "blobs" / digest[:2] / digest[2:]
+        return self._blobs.get(digest)
 
     def put_program(self, id: str, files: Mapping[str, str]) -> None:
-        row = ProgramRow(id, {name: self.put_text(text) for name, text in files.items()})
         with self.transaction():
+            row = ProgramRow(id, {name: self.put_text(text) for name, text in files.items()})
             if (self._programs.first(id=id) or self._programs.add(row)) != row:
                 raise InputError(f"Two different programs have the id {id}. Use another lab.")
 

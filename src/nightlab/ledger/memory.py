@@ -4,7 +4,6 @@ import functools
 import sqlite3
 from pathlib import Path
 
-from nightlab.files import sha256
 from nightlab.ledger.ledger import Ledger
 from nightlab.ledger.schema import migrate
 
@@ -14,17 +13,9 @@ class MemoryLedger(Ledger):
 
     def __init__(self) -> None:
         self.folder = Path("memory")
-        self._blobs: dict[str, bytes] = {}
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         connection.deserialize(_empty())
-        self._open_tables(connection)
-
-    def put_bytes(self, content: bytes) -> str:
-        self._blobs[digest := sha256(content)] = content
-        return digest
-
-    def content(self, digest: str) -> bytes:
-        return self._blobs[digest]
+        self._open_tables(connection, None)
 
 
 @functools.cache
