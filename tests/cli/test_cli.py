@@ -33,7 +33,7 @@ def test_help_imports_nothing_heavy():
 
 def test_commands_that_only_read_import_nothing_slow():
     cli("run", toy_problem(), "--study", "s", "--candidates", 0)
-    slow = {"numpy", "scipy", "matplotlib", "dulwich", "rich", "httpx", "optuna", "fastapi", "jinja2", "yaml"}
+    slow = {"numpy", "scipy", "matplotlib", "dulwich", "rich", "httpx2", "optuna", "fastapi", "jinja2", "yaml"}
     for words in ("show s", "show", "problems", "night list", "world list", "atlas list"):
         command = [sys.executable, "-X", "importtime", "-m", "nightlab", *words.split()]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -41,7 +41,7 @@ _FORKS.set_forkserver_preload(
         *(
             "nightlab.providers.openai_api",
             "nightlab.providers.ollama_api",
-            "httpx",
+            "httpx2",
             "genai_prices.data",
         ),
         *("matplotlib.figure", "matplotlib.backends.backend_agg", "pytest"),

@@ -3,8 +3,8 @@
 # ruff: noqa: F401
 import bs4.dammit
 import genai_prices.data
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 import matplotlib.backends.backend_agg
 import matplotlib.figure
 import scipy.special

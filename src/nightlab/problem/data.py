@@ -77,18 +77,18 @@ def _copy(file: _File, source: Path, target: Path) -> str:
 
 
 def _download(file: _File, target: Path, report: Report) -> str:
-    import httpx
+    import httpx2
 
     try:
         plain = {"Accept-Encoding": "identity"}
-        with httpx.stream("GET", file.url, headers=plain, follow_redirects=True, timeout=60) as response:
+        with httpx2.stream("GET", file.url, headers=plain, follow_redirects=True, timeout=60) as response:
             length = response.raise_for_status().headers.get("content-length", "")
             with target.open("wb") as new:
                 for chunk in response.iter_raw():
                     if new.tell() + new.write(chunk) > MAX_BYTES:
                         raise NightlabError(f"{file.url} is over the limit of {MAX_BYTES >> 30} GB.")
                     report(file.path, new.tell(), int(length) if length.isdecimal() else None)
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         cause = str(error).partition("\n")[0]
         raise NightlabError(f"{file.url} could not be fetched: {cause}. With a copy, use --from FOLDER.") from error
     return file.url

@@ -23,7 +23,7 @@ from nightlab.providers.faults import cost_of_status, kind_of_status, seconds_un
 from nightlab.providers.provider import MAX_ANSWER_BYTES, Billing, ErrorKind, ModelError, ModelRequest, Provider
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -65,8 +65,13 @@ class HttpProvider(Provider):
 
     async def preflight(self) -> None:
         """It checks nothing, and has the first call's libraries loaded while the start program is scored."""
-        libraries = ["httpx", "httpcore", *([] if self.billing.free else ["genai_prices"])]
-        threading.Thread(target=lambda: [*map(importlib.import_module, libraries)]).start()
+        threading.Thread(target=self._load_libraries).start()
+
+    def _load_libraries(self) -> None:
+        with contextlib.suppress(OSError):  # the call reports it
+            _ = self._certificates
+        if not self.billing.free:
+            importlib.import_module("genai_prices")
 
     def headers(self) -> dict[str, str]:
         """Those that every request has: above all the key."""
@@ -74,11 +79,11 @@ class HttpProvider(Provider):
 
     async def post(self, path: str, body: Mapping[str, object]) -> tuple[bytes, Mapping[str, str]]:
         """The content and headers of an answer that is no error."""
-        import httpx  # slow to import
+        import httpx2  # slow to import
 
         headers = self.headers() | {"Content-Type": "application/json"}
         try:
-            async with httpx.AsyncClient(verify=self._certificates, timeout=None) as client:
+            async with httpx2.AsyncClient(verify=self._certificates, timeout=None) as client:
                 request = client.build_request("POST", self.address + path, content=json.dumps(body), headers=headers)
                 response = await self._send(client, request)
                 content = bytearray()
@@ -86,16 +91,16 @@ class HttpProvider(Provider):
                     content += chunk
                     if len(content) > MAX_ANSWER_BYTES:
                         raise ModelError("garbage", f"{self.host} sent more than {MAX_ANSWER_BYTES >> 20} MiB")
-        except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:  # nothing was sent
+        except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as error:  # nothing was sent
             message = f"cannot reach {self.host} ({error}); {self.if_unreachable}"
             raise ModelError("overload", message, cost=0.0) from error
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ModelError("overload", f"an incomplete answer from {self.host}") from error
         if not response.is_success:
             raise self.failure(response.status_code, content.decode(errors="replace"), response.headers)
         return bytes(content), response.headers
 
-    async def _send(self, client: "httpx.AsyncClient", request: "httpx.Request") -> "httpx.Response":
+    async def _send(self, client: "httpx2.AsyncClient", request: "httpx2.Request") -> "httpx2.Response":
         """It follows a redirect only on the same host: the brief and the key go nowhere else."""
         for _ in range(_MOST_REDIRECTS):
             response = await client.send(request, stream=True)
@@ -110,9 +115,9 @@ class HttpProvider(Provider):
 
     @functools.cached_property
     def _certificates(self) -> ssl.SSLContext:
-        import httpx
+        import httpx2
 
-        context = httpx.create_ssl_context()
+        context = httpx2.create_ssl_context()
         if self.address.startswith("https:"):
             context.load_default_certs()  # a company's own authority is among the system's
         return context

@@ -124,16 +124,16 @@ def _date(text: str, place: str) -> date | None:
 
 
 def _fetch(url: str) -> str:
-    import httpx
+    import httpx2
 
     content, shown = b"", without_login(url)
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=30) as response:
+        with httpx2.stream("GET", url, follow_redirects=True, timeout=30) as response:
             if not response.is_success:
                 raise NightlabError(f"{shown} answered {response.status_code}, so no record is claimed.")
             for chunk in response.iter_bytes():
                 if len(content := content + chunk) > MAX_BYTES:
                     raise InputError(f"{shown} is over the limit of {MAX_BYTES >> 20} MB.")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise NightlabError(f"{shown} could not be fetched ({error}), so no record is claimed.") from error
     return decode_text(content, shown)
