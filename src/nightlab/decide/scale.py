@@ -68,6 +68,7 @@ def suits_percent(rules: Rules, start_scores: Sequence[Scores]) -> bool:
     """Whether a share of the start program's score means something on every instance.
 
     It does not where scores are near zero: for their noise, or for one instance among others of a like size.
+    An instance whose noise is as small as its score, in proportion, is a small instance and not one near zero.
     """
     solved = [scores for scores in _solved(start_scores) if scores]
     if rules.scale or not solved:
@@ -81,7 +82,11 @@ def suits_percent(rules: Rules, start_scores: Sequence[Scores]) -> bool:
     sizes = sizes_of(solved)
     usual = 2 * median([size / 2 for size in sizes])  # halved, since the largest would overflow
     below, above = usual / min(sizes), max(sizes) / usual
-    return not (below > 5 and above <= 10 and below / above > above)
+    if not (below > 5 and above <= 10 and below / above > above):
+        return True
+    noises = [(usual / size > 5, deviation(scores) / size) for scores, size in zip(solved, sizes, strict=True)]
+    usual_noise = max(noise for is_small, noise in noises if not is_small)
+    return 0 < max(noise for is_small, noise in noises if is_small) <= 2 * usual_noise
 
 
 def leaves_percent(rules: Rules, ours: Scores, theirs: Scores) -> bool:
