@@ -63,6 +63,13 @@ def test_diagnostics_hold_the_last_line_printed_on_dev_instances_only(study):
         assert "saw / 700" not in text
 
 
+def test_a_new_leader_is_shown_beside_its_parent_and_a_loser_beside_the_leader(study):
+    for body, title, row in (("return 1.5", "parent's", "| 150 | 100 |"), ("return 1.2", "leader's", "| 120 | 150 |")):
+        told = nightlab.tell("s", [written(body)], body)
+        assert f"| score | {title} |" in told.diagnostics
+        assert row in told.diagnostics
+
+
 def test_a_working_copy_remembers_its_parent(study):
     early = nightlab.ask("s", out="mine")
     nightlab.tell("s", [written("return 1.5")], "another agent was quicker")

@@ -64,7 +64,7 @@ class Task:
 class InstanceResult:
     instance: str
     score: float | None  # the mean over its seeds
-    leader: float | None
+    rival: float | None  # the leader's on the same seeds; for the leader itself, its parent's
     reference: float | None
     seconds: float
     notes: str
@@ -81,6 +81,7 @@ class Shown:
     profile: Mapping[str, int]  # milliseconds by FILE:LINE:FUNCTION
     failure: str  # the first, with its traceback and output
     network: str = ""  # of a training script: its graph, metrics and learning curve
+    rival: str = "leader"  # whose scores stand beside its own
 
 
 def proposal(
@@ -152,8 +153,9 @@ def diagnostics(shown: Shown) -> list[str]:
         columns = {
             "dev instance": [r.instance for r in results],
             "score": ["failed" if r.score is None else _number(r.score) for r in results],
-            "leader's": [_number(r.leader) for r in results] if any(r.leader != r.score for r in results) else [],
+            f"{shown.rival}'s": [_number(r.rival) for r in results] if any(r.rival != r.score for r in results) else [],
             "reference": [_number(r.reference) for r in results],
+            "from reference": [_from_reference(r) for r in results],
             "seconds": [f"{r.seconds:.2f}" for r in results],
             "notes": [one_line(r.notes, 200).replace("|", "/") for r in results],
             "last line printed": [one_line(r.printed, 300).replace("|", "/") for r in results],
@@ -161,7 +163,7 @@ def diagnostics(shown: Shown) -> list[str]:
         columns = {title: cells[:_MAX_ROWS] for title, cells in columns.items() if any(cells)}
         rows = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
         more = [f"(and {len(results) - _MAX_ROWS} more)"] * (len(results) > _MAX_ROWS)
-        sections.append("\n".join([*(f"| {' | '.join(row)} |" for row in rows), *more, *_means(results)]))
+        sections.append("\n".join([*(f"| {' | '.join(row)} |" for row in rows), *more, *_means(results, shown.rival)]))
     if shown.network:
         sections.append(shown.network)
     if sum(shown.profile.values()) >= _LEAST_PROFILE_MS and not shown.program.tree:
@@ -171,12 +173,21 @@ def diagnostics(shown: Shown) -> list[str]:
     return sections
 
 
-def _means(results: Sequence[InstanceResult]) -> list[str]:
-    pairs = [(r.score, r.leader) for r in results if r.score is not None and r.leader is not None]
-    if len(pairs) < len(results) or len(results) == 1:
+def _from_reference(result: InstanceResult) -> str:
+    if result.score is None or not result.reference:
+        return ""
+    return f"{(result.score - result.reference) / abs(result.reference):+.3%}"
+
+
+def _means(results: Sequence[InstanceResult], rival: str) -> list[str]:
+    scores = [r.score for r in results if r.score is not None]
+    rivals = [r.rival for r in results if r.rival is not None]
+    if len(scores) < len(results) or len(results) == 1:
         return []
-    own, leaders = map(mean, zip(*pairs, strict=True))
-    return [f"Mean of these: {_number(own)}" + f" (the leader's: {_number(leaders)})" * (own != leaders)]
+    line = f"Mean of these: {_number(mean(scores))}"
+    if len(rivals) == len(scores) and mean(rivals) != mean(scores):
+        line += f" (the {rival}'s: {_number(mean(rivals))})"
+    return [line]
 
 
 def _profile(shown: Shown) -> str:

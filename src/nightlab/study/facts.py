@@ -83,13 +83,16 @@ class Facts:
             if sampled and not profile:
                 profile = Counter(sampled.profile)
         failure = next((failure_of(trial) for trial in trials if trial.score is None), "")
-        results = self._results(trials, self._study.dev_trials(self._study.standing.leader))
+        rival, role = self._study.standing.leader, "leader"
+        if id == rival and row and row.parent:
+            rival, role = row.parent, "parent"
+        results = self._results(trials, self._study.dev_trials(rival))
         text = evaluator_text(self._study, self._evaluator, id)
-        return brief.Shown(self._study.program(id), row.idea if row else "", results, profile, failure, text)
+        return brief.Shown(self._study.program(id), row.idea if row else "", results, profile, failure, text, role)
 
-    def _results(self, trials: list[TrialRow], leader: list[TrialRow] | None = None) -> list[brief.InstanceResult]:
-        frozen, leaders = self._study.frozen, {(t.instance, t.seed): t for t in leader or ()}
-        comparable = all(t.objective == t.score for t in (*trials, *leaders.values()))  # a reference is an objective
+    def _results(self, trials: list[TrialRow], rival: list[TrialRow] | None = None) -> list[brief.InstanceResult]:
+        frozen, rivals = self._study.frozen, {(t.instance, t.seed): t for t in rival or ()}
+        comparable = all(t.objective == t.score for t in (*trials, *rivals.values()))  # a reference is an objective
         grouped = defaultdict(list)
         for trial in trials:
             grouped[trial.instance].append(trial)
@@ -97,7 +100,7 @@ class Facts:
             brief.InstanceResult(
                 name,
                 _mean(own),
-                _mean([leaders[name, t.seed] for t in own if (name, t.seed) in leaders]),
+                _mean([rivals[name, t.seed] for t in own if (name, t.seed) in rivals]),
                 frozen.references.get(digest) if comparable else None,
                 mean([trial.seconds for trial in own]),
                 own[0].notes if own[0].architecture else _notes(own[0]),
