@@ -87,7 +87,7 @@ def test_the_summary_says_what_was_confirmed_and_what_to_do_next():
     assert re.search(r"mine-1 +mine .* finished +\+\d.*%, confirmed", shown())
     assert [(card["name"], card["status"]) for card in json.loads(shown("--json"))] == [("mine-1", "finished")]
     assert "no study yet" in shown("--lab", "elsewhere")
-    assert "#12 " in done.stderr
+    assert "#12 " in done.stderr and "on fresh seeds ..." in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 
 

@@ -10,14 +10,16 @@ from pydantic import BaseModel
 from nightlab.errors import InputError, NightlabError
 from nightlab.evaluators.command.repository import RepositoryProblem
 from nightlab.git import Checkout, Repository
+from nightlab.kinds.comparison.evidence import evidence_of
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
 from nightlab.problem.tree import read_version
 from nightlab.proposers.replies import one_line
+from nightlab.report import comparison
 from nightlab.report.claims import assumptions, coverage, means_text
 from nightlab.report.text import headline
 from nightlab.study.inputs import kept_problem, source_of
-from nightlab.study.study import Study
+from nightlab.study.study import COMPARISON, Study
 from nightlab.study.summary import Summary, summary_of
 from nightlab.versions import EXECUTABLE, FileVersion
 
@@ -58,7 +60,7 @@ def apply(study: str, *, branch: str | None = None, lab: LabPath = None) -> Appl
             head, before, after = checkout.head, _as_saved(before, folder), _as_saved(after, folder)
             differing = {*checkout.uncommitted(n for n in changed if (folder / n).exists())}
             before = {n: v for n, v in before.items() if n in differing or v != read_version(folder / n)}
-        message = _message(opened, summary)
+        message = (_comparison_message if ledger.study(study).kind == COMPARISON else _message)(opened, summary)
 
     branch = branch or f"nightlab/{study}"
     with Repository(checkout.top) as repository:
@@ -101,3 +103,10 @@ def _message(study: Study, summary: Summary) -> str:
         paragraphs.append(f"This commit also has the changes of its start program, {summary.started_from}.")
     wrapped = ["\n".join(textwrap.fill(idea, 72, subsequent_indent="  ") for idea in ideas)]
     return "\n\n".join([headline(summary), *wrapped, *(textwrap.fill(text, 72) for text in paragraphs)])
+
+
+def _comparison_message(study: Study, _: Summary) -> str:
+    evidence = evidence_of(study.ledger, study.name)
+    paragraphs = [f"{label}: {text}" for label, text in comparison.result(evidence)]
+    paragraphs.append(f"From the nightlab study {study.name}.")
+    return "\n\n".join([comparison.headline(evidence), *(textwrap.fill(text, 72) for text in paragraphs)])

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from nightlab.cli.output import harmless
 from nightlab.report.wording import duration
-from nightlab.study.study import Progress, Watcher
+from nightlab.study.study import CONFIRMING, Progress, Watcher
 
 
 @contextlib.contextmanager
 def live_view() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
-        yield _plain_line
+        yield _plain_lines()
         return
     from nightlab.cli.panels import study_panel  # slow to import
 
@@ -33,8 +33,18 @@ def activities_only() -> Watcher:
     return watch
 
 
-def _plain_line(progress: Progress) -> None:
-    if progress.line:
-        spend = f", {progress.units:.2f} units" if progress.model_calls else ""
-        left = f", {duration(progress.seconds_left)} left" if math.isfinite(progress.seconds_left) else ""
-        print(harmless(f"[{progress.trials} trials{spend}{left}] {progress.line}"), file=sys.stderr, flush=True)
+def _plain_lines() -> Watcher:
+    """For a log. A test gives no line until it ends, so its start is told."""
+    told = {""}
+
+    def watch(progress: Progress) -> None:
+        line = progress.line
+        if not line and progress.activity.startswith(CONFIRMING) and progress.activity not in told:
+            told.add(progress.activity)
+            line = f"{progress.activity} ..."
+        if line:
+            spend = f", {progress.units:.2f} units" if progress.model_calls else ""
+            left = f", {duration(progress.seconds_left)} left" if math.isfinite(progress.seconds_left) else ""
+            print(harmless(f"[{progress.trials} trials{spend}{left}] {line}"), file=sys.stderr, flush=True)
+
+    return watch

@@ -69,6 +69,7 @@ class Progress:
 
 
 Watcher = Callable[[Progress], None]
+CONFIRMING = "confirming"  # how the activity begins while a leader is tested
 
 
 class Study(Session):

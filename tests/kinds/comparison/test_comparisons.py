@@ -62,6 +62,9 @@ def test_a_killed_comparison_goes_on_with_its_plan_and_is_confirmed_reported_and
     nightlab.approve("s")
     nightlab.publish("s", out="bundle")
     assert f"{found.gain:+.2%}" in nightlab.recheck("bundle").claim
+    git("toy", "init", "-q")
+    message = git("toy", "log", "-1", "--format=%B", nightlab.apply("s").branch)
+    assert message.startswith(first) and "start program" not in message
 
 
 def test_no_effect_is_refuted_after_consent_and_a_repeat_is_named():

@@ -13,6 +13,7 @@ from nightlab.study.comparing import TrialScores
 from nightlab.study.learning import DevPairs
 from nightlab.study.search import Search
 from nightlab.study.settings import SCORE
+from nightlab.study.study import CONFIRMING
 from nightlab.study.wording import explain
 
 _TERMS = TypeAdapter(Terms)
@@ -101,7 +102,7 @@ class Confirmations:
         ours, theirs = ([t.value(name) for t in study.dev_trials(id)] for id in (candidate, reported_against))
         relative = knowledge.scale.relative and not leaves_percent(prospect.rules, ours, theirs)
         design = replace(design, relative=relative, rescues=pairs.rescues, flaky=knowledge.noise.flaky)
-        study.say(activity=f"confirming {candidate} on fresh seeds")
+        study.say(activity=f"{CONFIRMING} {candidate} on fresh seeds")
         tester = self._tester(name, reported_against)
         if not (attempt := tester.attempt(study.standing.attempts + 1, candidate, incumbent, design)):
             return None
@@ -116,7 +117,7 @@ class Confirmations:
 
     def _test(self, row: AttemptRow) -> Outcome:
         study = self._study
-        study.say(activity=f"confirming {row.candidate} on fresh seeds")
+        study.say(activity=f"{CONFIRMING} {row.candidate} on fresh seeds")
         attempt = Attempt(row.number, row.candidate, row.incumbent, _TERMS.validate_python(row.terms))
         start = row.incumbent if row.baseline else study.standing.start
         outcome = self._tester(row.objective or SCORE, start).test(
