@@ -62,16 +62,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--environments", type=Path, default=cache_folder() / "peers", metavar="DIR")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--no-shinka", action="store_true", help="it takes most of the time and of the disk")
     options, cores = parser.parse_args(), len(os.sched_getaffinity(0))
     folder = options.environments.resolve()
-    tools = (
+    tools: list[Tool] = [
         Nightlab(installs.install(folder / "nightlab", str(installs.REPOSITORY))),
         OpenEvolve(installs.install(folder / "openevolve", installs.OPENEVOLVE)),
-        ShinkaEvolve(installs.install(folder / "shinka-evolve", installs.SHINKA)),
-    )
+    ]
+    if not options.no_shinka:
+        tools.append(ShinkaEvolve(installs.install(folder / "shinka-evolve", installs.SHINKA)))
     if "time" in options.only:
-        head(["nightlab", "OpenEvolve, tuned", "OpenEvolve, default population", "ShinkaEvolve"])
-        times([*tools[:2], OpenEvolve(tools[1].bin, tuned=False), tools[2]], cores)
+        head(["nightlab", "OpenEvolve, tuned", "OpenEvolve, default population", *(tool.name for tool in tools[2:])])
+        times([*tools[:2], OpenEvolve(tools[1].bin, tuned=False), *tools[2:]], cores)
     if set(options.only) != {"time"}:
         head([tool.name for tool in tools])
     if "size" in options.only:
