@@ -70,6 +70,13 @@ def test_a_new_leader_is_shown_beside_its_parent_and_a_loser_beside_the_leader(s
         assert row in told.diagnostics
 
 
+@pytest.mark.parametrize("tune", [None, 2])
+def test_an_agents_candidate_is_tuned_only_if_that_was_asked_for(tune):
+    nightlab.run(toy_problem(), study="s", model="agent", tune=tune)
+    told = nightlab.tell("s", {"solver.py": solver("return EFFORT", "EFFORT = 1.5  # tune: 1..2")}, "a constant")
+    assert ("tuner" in told.reason) == bool(tune)
+
+
 def test_a_working_copy_remembers_its_parent(study):
     early = nightlab.ask("s", out="mine")
     nightlab.tell("s", [written("return 1.5")], "another agent was quicker")

@@ -127,7 +127,7 @@ def test_an_agents_second_edit_of_one_working_copy_is_taken_as_it_stands():
 
 def test_only_new_marks_are_tuned_after_a_tell():
     old = "OLD = 1.0  # tune: 0.5..1.1"
-    nightlab.run(toy_problem(solver("return OLD", old), sizes=ONE), model="agent", study="s", seed=1)
+    nightlab.run(toy_problem(solver("return OLD", old), sizes=ONE), model="agent", study="s", seed=1, tune=6)
     told = tell("s", solver("return OLD + NEW", f"{old}\nNEW = 0.1  # tune: 0.0..0.9"))
     assert "tuner: NEW 0.1 -> " in told.reason and "OLD" not in told.reason
 

@@ -60,7 +60,8 @@ class _Search:
     ] = None
     disable_family: Annotated[list[str] | None, Option(metavar="FAMILY", help="Never use this provider.")] = None
     tune: Annotated[
-        int | None, Option(metavar="N", help="Settings to try on a model's promising candidate. [default: 6]")
+        int | None,
+        Option(metavar="N", help="Settings to try on a promising candidate. [default: 6; for an agent, 0]"),
     ] = None
     metric: common.Metric = None
     direction: common.Better = None

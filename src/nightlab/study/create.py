@@ -80,6 +80,9 @@ def create_study(problem: Problem, options: Options, config: Config, lab: LabPat
 
 def _create(problem: Problem, options: Options, config: Config, lab: LabPath, hunt: HuntSetup | None) -> str:
     settings = settings_for(problem, options, config)
+    # An agent waits for each `tell`, and tuning would make that several times as long and rewrite its files.
+    if is_outside(settings.routing.proposers) and options.get("tune") is None:
+        settings = settings.model_copy(update={"search": settings.search.model_copy(update={"tune": 0})})
     for notice in problem.notices:
         print(f"Note: {notice}", file=sys.stderr)
     start, origin, why = _start(problem, options.get("start"), lab)
