@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from nightlab.providers.provider import ModelError, ModelRequest, Reply, Stop, ToolCall, Usage
+from nightlab.providers.proxies import as_served
 from nightlab.providers.wire import HttpProvider, cached_blocks
 
 _VERSION = "2026-10-21"  # it has no temperature and no top_p
@@ -113,7 +114,8 @@ class AnthropicProvider(HttpProvider):
         text = "".join(part.text for part in message.content)
         blocks = [p.model_dump(exclude_unset=True) for p in message.content if p.type != "text" or p.text.strip()]
         stop, calls = _STOPS.get(message.stop_reason, "end"), message.calls
-        return Reply(text, stop, message.model, message.usage.billed(), calls=calls, native=blocks if calls else None)
+        reply = Reply(text, stop, message.model, message.usage.billed(), calls=calls, native=blocks if calls else None)
+        return as_served(reply, headers, content)
 
     def _join(self, stream: bytes) -> AnthropicMessage:
         message = AnthropicMessage()

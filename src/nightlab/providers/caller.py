@@ -1,6 +1,7 @@
 """One logical call: along the routes, within the allowance, with every physical attempt in the journal."""
 
 import json
+import logging
 import math
 import os
 import re
@@ -16,16 +17,18 @@ from nightlab.providers.addresses import require_same_servers
 from nightlab.providers.allowance import Allowance, AllowanceSpent
 from nightlab.providers.breakers import TRANSIENT, Breakers
 from nightlab.providers.config import ModelsConfig, family_of, name_of, open_provider
-from nightlab.providers.prices import ASSUMED, IGNORED_CAP, PROBE, Quote, Tariff
+from nightlab.providers.prices import ASSUMED, IGNORED_CAP, ORIGINS, PROBE, Quote, Tariff
 from nightlab.providers.provider import ModelError, ModelRequest, Prompt, Provider, Reply, Turn
 from nightlab.providers.routing import NoRoute, RouteRecord, Routing
 from nightlab.providers.waiting import finish, place_in_queue
 
+_LOG = logging.getLogger("nightlab")
 _RETRY_PAUSE = 1.0
 _WAIT_WITHOUT_DEADLINE = 120.0  # with no --hours, somebody is probably watching
 _PREFLIGHT_SECONDS = 60.0
 _ROOM_FOR_A_REPLY = 2 << 20  # bytes of disk, held during a call: what has been paid for can then be written down
 _MAX_ATTEMPTS_A_ROUTE = 8  # in one call, without the long rest that a stated short wait keeps putting off
+_FREE_CALLS = 50
 _ABOUT_TOOLS = re.compile(r"\btools?\b|tool.(use|call|choice)|function.call", re.IGNORECASE)
 CALLS_TOOLS = "tools"  # the journal's `stop` for a reply that does; it is stored as the JSON of a `Turn`
 
@@ -55,9 +58,14 @@ class Models:
         *,
         seconds_left: Callable[[], float] = lambda: math.inf,
         gains: Callable[[], Mapping[str, float]] = dict,
-        say: Callable[[str], None] = lambda _: None,
+        say: Callable[[str], None] = _LOG.warning,
+        only_limit: bool = False,
     ) -> None:
-        """`budget` covers all of the study's calls. `gains` gives what each route has gained, for the `auto` policy."""
+        """`budget` covers all of the study's calls. `gains` gives what each route has gained, for the `auto` policy.
+
+        With `only_limit`, nothing but the budget would end the study.
+        """
+        self._only_limit = only_limit and budget is not None
         self._ledger, self._study, self._routing, self._config = ledger, study, routing, config
         self._seconds_left, self._gains, self._say = seconds_left, gains, say
         self._allowance = Allowance(ledger, study, budget)
@@ -92,6 +100,7 @@ class Models:
                 self._say(self._breakers.explain(route))
         for route in self._routes:
             self._recall(route)
+            self._say_what_is_trusted(route)
         for requested in self._routing.models:
             if math.isinf(self.seconds_until_ready(requested)):
                 raise NoRoute(self._breakers.explain(*self._order(requested)))
@@ -111,6 +120,13 @@ class Models:
         if not self._config.allow_overage:
             self._breakers.recall_overage(route, self._ledger)
 
+    def _say_what_is_trusted(self, route: str) -> None:
+        """Before a route's first call. With no budget, nothing rests on the cap."""
+        tariff = self._tariffs[route]
+        matters = tariff.is_free or self._allowance.budget is not None
+        if matters and tariff.taken_on_trust and not self._ledger.calls.first(study=self._study, route=route):
+            self._say(f"{route} is on a local server: it {tariff.taken_on_trust}")
+
     def call(
         self, role: str, requested: str, prompt: Prompt, purpose: dict[str, Any] | None = None, *, patient: bool = True
     ) -> CallRow:
@@ -123,6 +139,7 @@ class Models:
         blank = CallRow(self._study, 0, role, requested, "", purpose or {}, self._ledger.put_text(news), 0.0)
         failures: dict[str, int] = {}
         with self._slots:
+            self._require_an_end()
             while True:
                 route = self._ready_route(requested, patient)
                 sent = self._fitted(prompt, route)
@@ -153,6 +170,12 @@ class Models:
                     finally:
                         self._allowance.release(call)
                 self._closed.wait(pause)
+
+    def _require_an_end(self) -> None:
+        """Models whose names have a price may turn out to be free, and then no budget is ever spent."""
+        never_ends = self._only_limit and all(self._tariffs[route].is_free for route in self._routing.models)
+        if never_ends and self._ledger.spent(self._study)[0] >= _FREE_CALLS:
+            raise AllowanceSpent(f"with free models, that is {_FREE_CALLS} calls; for more, give --hours")
 
     def seconds_until_ready(self, requested: str) -> float:
         """How long until some route could answer a call for this one."""
@@ -228,6 +251,7 @@ class Models:
             "input_tokens": reply.usage.input_tokens if reply.usage else None,
             "output_tokens": reply.usage.output_tokens if reply.usage else None,
         }
+        notes = [ORIGINS[reply.origin]] if reply.origin and tariff.notice(reply.origin) else []
         if (cost := tariff.cost(reply)) is not None:
             outcome |= {"units": cost, "priced": True}
         elif reply.usage and self._allowance.budget is not None:
@@ -235,7 +259,8 @@ class Models:
         else:
             outcome["units"] = quote.units
         if tariff.ignores(quote.max_tokens, reply.usage):
-            outcome["message"] = IGNORED_CAP
+            notes.append(IGNORED_CAP)
+        outcome["message"] = "; ".join(notes)
         if reply.overage:
             outcome["rest_until"], outcome["message"] = self._breakers.stop_overage(call.route, reply.overage)
             self._say(self._breakers.explain(call.route))
@@ -249,12 +274,12 @@ class Models:
 
     def _say_what_is_assumed(self, route: str, cost: float | None) -> None:
         """Once, where the budget rests on a price that nobody has stated."""
-        if cost or self._allowance.budget is None or self._tariffs[route].is_listed:
+        tariff = self._tariffs[route]
+        if cost is not None or self._allowance.budget is None or tariff.is_listed:
             return
-        if not self._ledger.calls.first(study=self._study, route=route, status="ok"):
+        if not self._ledger.calls.first(study=self._study, route=route, status="ok", priced=False):
             dear = f"{ASSUMED.input:g} and {ASSUMED.output:g} dollars for a million tokens read and written"
-            assumed = dear if cost is None else "free"
-            self._say(f"{route} has no known price, and counts as {assumed}. State its price in [models.prices]")
+            self._say(f"{route} has no known price, and counts as {dear}. State its price in [models.prices]")
 
     def _fail(self, call: CallRow, error: ModelError, quote: Quote, failures: dict[str, int]) -> float:
         """Journal a failed attempt, and rest its route or give the seconds until the next try."""

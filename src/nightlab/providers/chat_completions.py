@@ -10,6 +10,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from nightlab.providers.config import Endpoint, ModelsConfig
 from nightlab.providers.provider import ModelError, ModelRequest, Prompt, Reply, Stop, ToolCall, Usage, believable_cost
+from nightlab.providers.proxies import as_served, cost_in
 from nightlab.providers.wire import HttpProvider, at
 
 # How OpenRouter (403) and Azure and OpenAI (400) turn down one prompt for its words.
@@ -86,7 +87,7 @@ class ChatProvider(HttpProvider):
         body = self.body(request)
         try:
             content, headers = await self.post("/chat/completions", body)
-            return self._reply(self.read(_Completion, content), headers)
+            return as_served(self._reply(self.read(_Completion, content), headers), headers, content)
         except _Moderated as error:
             return Reply("", "filtered", cost=error.cost)
         except ModelError as error:
@@ -101,7 +102,7 @@ class ChatProvider(HttpProvider):
 
     def _reply(self, completion: _Completion, headers: Mapping[str, str]) -> Reply:
         counted = completion.usage or _Usage()
-        usage, cost = _usage(counted), _cost(counted, headers.get("x-litellm-response-cost", ""))
+        usage, cost = _usage(counted), _cost(counted, headers)
         fault = completion.error or completion.choice_error
         if fault or completion.finish_reason == "error":  # after the status has been sent
             code = str(fault.get("code")) if isinstance(fault, dict) else ""
@@ -161,14 +162,11 @@ def _usage(counted: _Usage) -> Usage | None:
     return Usage(read, written, cached, min(counted.stored or 0, read - cached))
 
 
-def _cost(counted: _Usage, header: str) -> float | None:
+def _cost(counted: _Usage, headers: Mapping[str, str]) -> float | None:
     if isinstance(counted.cost, dict):
         return counted.total_cost
     if counted.cost is not None:
         return counted.cost + (counted.upstream_cost or 0.0) if counted.is_byok else counted.cost
     if counted.cost_in_usd_ticks is not None:
         return counted.cost_in_usd_ticks / 1e10
-    try:
-        return float(header) or None  # a LiteLLM proxy says 0 where it knows no price
-    except ValueError:
-        return None
+    return cost_in(headers)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, NonNegativeInt
 
 from nightlab.providers.provider import ModelError, ModelRequest, Reply, Stop, ToolCall, Usage
+from nightlab.providers.proxies import as_served
 from nightlab.providers.wire import HttpProvider, at
 
 _FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
@@ -65,7 +66,10 @@ class GoogleProvider(HttpProvider):
             each = [{"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters} for t in tools]
             body["tools"] = [{"functionDeclarations": each}]
         model = quote(request.model.removeprefix("models/"), safe="")
-        answer = self.read(_Generated, (await self.post(f"/v1beta/models/{model}:generateContent", body))[0])
+        content, headers = await self.post(f"/v1beta/models/{model}:generateContent", body)
+        return as_served(self._reply(self.read(_Generated, content)), headers, content)
+
+    def _reply(self, answer: _Generated) -> Reply:
         read, written = answer.read, answer.written + answer.thought
         usage = Usage(read, written, min(answer.cached, read)) if read else None
         if answer.blocked:

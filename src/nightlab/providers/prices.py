@@ -6,11 +6,11 @@ import functools
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightlab.ledger import CallRow
 from nightlab.providers.config import ModelsConfig, TokenPrice, name_of
-from nightlab.providers.provider import LONGEST_REPLY, Billing, Prompt, Reply, Usage
+from nightlab.providers.provider import LONGEST_REPLY, Billing, Origin, Prompt, Reply, Usage
 
 Price = Callable[[Usage], float]
 
@@ -18,6 +18,8 @@ ROUNDING = 1e-9
 ASSUMED = TokenPrice(input=150, output=600)  # for a model with no known price: the highest that any has had
 PROBE = "probe"  # the journal's role for a call that only shows what a route costs, and whether it keeps to a cap
 IGNORED_CAP = "the server did not keep to the cap"  # the journal's message for such a reply
+# The journal's messages for the reply that showed who is behind a local address.
+ORIGINS: dict[Origin, str] = {"hosted": "a paid service answered", "own": "a server of your own answered"}
 _PROBE_PROMPT, _PROBE_CAP = Prompt("Answer.", "Count from 1 to 100."), 16
 _MOST_MARKUP = 10.0  # a call that costs more than this over its tokens' price has a fee, not a higher price
 _SHORTEST_CAP, _USUAL_CAP = 512, 32_000  # tokens
@@ -44,6 +46,7 @@ class Tariff:
         self._models = frozenset([name_of(route)])  # the one asked for, and those that have answered in its name
         self._last: dict[str, Usage] = {}  # by role
         self._has_cost = False
+        self._origin: Origin | None = None  # of a local server's replies
         self._guess, self._guessed_from = ASSUMED, 0  # a price that is not listed, and that reply's tokens
         self.probed = False
         self._markup = 1.0  # the most by which a cost has exceeded its tokens' price
@@ -54,7 +57,7 @@ class Tariff:
 
     @property
     def is_free(self) -> bool:
-        """A local server is taken to be free until it names a priced model or reports a cost."""
+        """A local server is taken to be free until it names a priced model, or shows a cost or a paid service."""
         prices = map(self._price, self._models)
         return not self._has_cost and all(p(Usage(1000, 1000)) == 0 if p else self._billing.local for p in prices)
 
@@ -63,6 +66,28 @@ class Tariff:
         """Whether the price is known, and not guessed."""
         return any(map(self._price, self._models))
 
+    @property
+    def taken_on_trust(self) -> str | None:
+        """What the user must know before the first call to a local server, which no probe may go ahead of."""
+        if not self._billing.local or self._billing.free:
+            return None
+        if not self.is_free:
+            return "counts as a paid proxy, and a budget relies on it to pass max_tokens on"
+        if self.is_listed:
+            return None
+        return "counts as free unless a reply shows a paid service. If it is paid, state its price in [models.prices]"
+
+    def notice(self, origin: Origin | None) -> bool:
+        """Who has answered for a local server. True if that changes the price. Once paid, a route stays so."""
+        if not self._billing.local or origin in (None, self._origin):
+            return False
+        if origin == "hosted":
+            self._billing = replace(self._billing, local=False)
+        elif self.is_free or self._has_cost or self._route in self._config.prices:
+            return False
+        self._origin = origin
+        return True
+
     def quote(self, role: str, prompt: Prompt, left: float | None) -> Quote:
         """The terms of the next call. Where a route's first could cost more than is reserved, those of a probe."""
         if left is None:
@@ -70,10 +95,14 @@ class Tariff:
         if self.is_free and (self._last or self._price(name_of(self._route))):
             return Quote(0.0, self._config.max_tokens)
         quote = self._longest(role, prompt, left)
-        if self._last or self.probed or not self.can_cap:
+        if self.probed or not self.can_cap:
             return quote
-        hosted = self._billing.address and not self._billing.local
-        if self._billing.is_gateway or (not self.is_listed and (hosted or quote.units > left)):
+        if self._last:  # a proxy that has shown itself must show that it keeps to a cap, before the budget needs that
+            is_due = self._origin == "hosted" and self._worst(prompt.size + _FRAME, LONGEST_REPLY) > left
+        else:
+            hosted = self._billing.address and not self._billing.local
+            is_due = self._billing.is_gateway or bool(not self.is_listed and (hosted or quote.units > left))
+        if is_due:
             return Quote(self._worst(_FRAME, _PROBE_CAP), _PROBE_CAP, reduced=True, probe=_PROBE_PROMPT)
         return quote
 
@@ -119,7 +148,10 @@ class Tariff:
     def learn(self, call: CallRow, max_tokens: int | None = None) -> None:
         """From an answered call. A proxy may add to the price, and a server may not keep to the cap."""
         usage = Usage(call.input_tokens or 0, call.output_tokens or 0)
+        self.notice(next((origin for origin, message in ORIGINS.items() if message in call.message), None))
+        self.probed = self.probed or call.role == PROBE
         if call.priced and call.units:
+            self._origin = None if self._origin == "own" else self._origin
             listed = self._price(call.actual) or self._price(name_of(self._route))
             price = listed or _at(self._guess)
             self._has_cost = True
@@ -132,7 +164,7 @@ class Tariff:
         if call.actual and self._price(call.actual):
             self._models |= {call.actual}
         self._last[call.role] = usage
-        if call.message == IGNORED_CAP:
+        if IGNORED_CAP in call.message:
             self.can_cap = False
         elif call.stop == "length" and max_tokens == self._ceiling and not self._config.max_tokens:
             self._ceiling = min(2 * self._ceiling, LONGEST_REPLY)
@@ -154,7 +186,7 @@ class Tariff:
     def _price(self, model: str | None) -> Price | None:
         if stated := self._config.prices.get(self._route):
             return _at(stated)
-        if self._billing.free or self._route.endswith(":free"):
+        if self._billing.free or self._origin == "own" or self._route.endswith(":free"):
             return _at(TokenPrice(input=0, output=0))
         return _listed(model, self._billing) if model else None
 

@@ -14,6 +14,7 @@ LONGEST_WAIT = 31 * 86400
 _MOST_TOKENS, _MOST_DOLLARS = 10**8, 10**4  # of one call; beyond them, a figure is nonsense
 
 Stop = Literal["end", "length", "filtered"]
+Origin = Literal["hosted", "own"]  # a service that bills its calls, or a model server that the user runs
 ErrorKind = Literal[
     "auth",  # not logged in, or logged in in a way that would bill an API key
     "missing",  # its CLI is not installed
@@ -142,6 +143,7 @@ class Reply:
     overage: Overage | None = None
     calls: Sequence[ToolCall] = field(default_factory=list)
     native: Any = None  # with calls: the message as the provider wants it back, with its signed reasoning; JSON
+    origin: Origin | None = None  # who really answered, if the reply shows that
 
     def believable(self) -> "Reply":
         """Without figures that cannot be true. The call is then charged as one whose cost nobody knows."""

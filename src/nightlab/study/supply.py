@@ -48,6 +48,7 @@ def open_supply(search: Search, held_back: float = 0.0) -> Iterator["Supply | No
         seconds_left=lambda: search.budget.search_deadline - study.elapsed(),
         gains=gains,
         say=study.say,
+        only_limit=settings.candidates is settings.hours is settings.trials is None,
     )
     with contextlib.closing(Supply(search, models)) as supply:
         try:

@@ -61,7 +61,14 @@ class OpenWorld(Session):
         assert plan
         budget = None if plan.budget is None else plan.units_before + plan.budget
         models = Models(
-            self.ledger, self.name, plan.routing, plan.models, budget, seconds_left=self.seconds_left, say=self.say
+            self.ledger,
+            self.name,
+            plan.routing,
+            plan.models,
+            budget,
+            seconds_left=self.seconds_left,
+            say=self.say,
+            only_limit=plan.count is None and plan.hours is None and not plan.outside,
         )
         self._stops.append(models.close)
         return self._closing.enter_context(models)
