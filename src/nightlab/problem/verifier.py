@@ -1,6 +1,7 @@
 """A problem's verify.py, and the checks on what it returns."""
 
 import contextlib
+import functools
 import importlib
 import json
 import math
@@ -22,6 +23,7 @@ from nightlab.files import read_text, replacing, write_whole
 from nightlab.problem.confined import ConfinedModule, RaisedInSandbox
 from nightlab.problem.label_guard import LabelGuard
 from nightlab.problem.program import imported_modules
+from nightlab.problem.reads import WatchedCalls
 from nightlab.sandbox import ChannelError, MappedArray, Packed, decode, pack
 from nightlab.scores import Infeasible, Reference, Score
 
@@ -77,6 +79,7 @@ class Verifier:
         self.sources = _with_local_imports(self.path)
         self._module = types.ModuleType("verify")
         self._confined = confined
+        self._call = WatchedCalls(self.path, self.sources)
         if not confined:
             self._import(folder)
 
@@ -88,9 +91,10 @@ class Verifier:
                 sys.modules.pop(name, None)  # another problem may have a helper of the same name
             self._module.__file__ = str(self.path)
             sys.modules["verify"] = self._module
-            exec(compile(self.sources[self.path], self.path, "exec", dont_inherit=True), vars(self._module))
+            code = compile(self.sources[self.path], self.path, "exec", dont_inherit=True)
+            self._call(exec, code, vars(self._module))
             for name in names:
-                importlib.import_module(name)
+                self._call(importlib.import_module, name)
         for name in _REQUIRED:
             self._required(name)
 
@@ -113,7 +117,7 @@ class Verifier:
             with self._faults(InputError, "The verifier cannot be imported"):
                 return self._confined.function(name, self.sources)
         function = getattr(self._module, name, None)
-        return function if callable(function) else None
+        return functools.partial(self._call, function) if callable(function) else None
 
     @contextlib.contextmanager
     def _faults(self, kind: type[NightlabError], context: str) -> Iterator[None]:

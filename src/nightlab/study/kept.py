@@ -218,7 +218,7 @@ def _read_by_verifier(problem: Problem) -> set[Path]:
     found: set[Path] = set()
     fresh = copy.copy(problem)
     vars(fresh).pop("verifier", None)
-    with contextlib.closing(Watch(problem.folder, found.add)):
+    with contextlib.closing(Watch(problem.folder, found.add, only_inside=True)):
         instance = problem.splits["dev"][0].path
         fresh.verifier.load(instance)
         fresh.verifier.reference(instance)

@@ -126,9 +126,14 @@ def become(user: int) -> None:
     os.setresuid(user, user, user)
 
 
+def forgo_new_privileges() -> None:
+    """For this thread and all that it starts, setuid bits have no effect. A seccomp filter needs that."""
+    _call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+
+
 def keep_only(kept: int) -> None:
     """Give up every other capability, and any way to gain one. These pass on to the programs that it starts."""
-    _call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+    forgo_new_privileges()
     _call("capset", _CAPABILITY_HEADER, struct.pack("6I", kept, kept, kept, 0, 0, 0))
     for number in range(kept.bit_length()):
         if kept >> number & 1:
