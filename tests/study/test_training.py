@@ -4,6 +4,8 @@ import pytest
 
 import nightlab
 from nightlab import InputError
+from nightlab.evaluators.training.evaluator import TrainingEvaluator
+from nightlab.evaluators.training.supervisor import Supervisor
 from nightlab.execute import Trial, TrialRunner
 from nightlab.problem import open_problem
 from tests.support.learning import PLANE, VERIFY, learning_problem, script
@@ -181,7 +183,45 @@ class Network(torch.nn.Module):
             loss = torch.nn.functional.binary_cross_entropy_with_logits(network(x), y)
             optimiser.zero_grad(), loss.backward(), optimiser.step()
             yield network, loss"""
-    good, again, late = trials(plane, honest, honest, "return Network(fitted(data, seed))", header=header)
+    good, again = trials(plane, honest, honest, header=header)
     assert good.assessment.score > 0.95 and good.run.solution.tobytes() == again.run.solution.tobytes()
     assert good.run.snapshots[-1].examples == 200_000 and good.run.curve["gradient_norm"][0] > 0
+
+    problem, _ = plane
+    with pytest.MonkeyPatch.context() as patch:  # off the clock, the graph is held to the outputs at the deadline
+        patch.setattr(TrainingEvaluator, "training", problem.config.training.model_copy(update={"export_limit": 30}))
+        (late,) = trials(plane, "return Network(fitted(data, seed))", header=header)
     assert "does not give the outputs that the network gave at the deadline" in late.assessment.reason
+
+
+def test_by_default_a_network_that_is_made_after_the_deadline_has_no_score(plane):
+    late = """
+        import nightlab_outside, os
+        from _guest import channel
+        weights = fitted(data, seed)
+        probe = {"y": (data["inputs"]["x"][:4] @ weights).astype("f")}  # what the late network will give
+        nightlab_outside.call({"event": "network", "last": True, "examples": 0, "probe": probe})
+        channel.Mailbox(5).put({"networks": [np.frombuffer(linear(weights).SerializeToString(), np.uint8)]})
+        os._exit(0)"""
+    (result,) = trials(plane, late)
+    assert "at the deadline" in result.assessment.reason
+
+
+def test_the_network_from_a_third_of_the_way_counts_if_the_last_export_is_late(plane, monkeypatch):
+    # The script's clock is moved to just past a third, and the driver's past the deadline once it has the spare.
+    slow = f"""
+        real = time.monotonic
+        time.monotonic = lambda: real() + 0.35 * time_limit
+        yield {WEAK}, 0.7
+        yield linear(fitted(data, seed)), 0.1"""
+    respond = Supervisor.respond
+
+    def late_after_the_spare(self, message):
+        answer = respond(self, message)
+        self._began -= 1000 * bool(message.get("spare"))
+        return answer
+
+    (in_time,) = trials(plane, slow)
+    monkeypatch.setattr(Supervisor, "respond", late_after_the_spare)
+    (late,) = trials(plane, slow)
+    assert in_time.assessment.score > 0.95 > 0.8 > late.assessment.score

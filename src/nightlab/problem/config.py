@@ -86,7 +86,7 @@ class TrainingConfig(_Table):
     tokens: Patterns = []  # the inputs whose positions are a transformer's tokens
     causal: bool = True  # where labels are later parts of an input, no output may depend on its own
     likelihood: Patterns = []  # outputs that are logits over their labels' classes; `score` gets log-likelihoods
-    export_limit: float = Field(default=30.0, ge=0, le=MAX_TIME_LIMIT)  # with 0, the export is on the clock
+    export_limit: float | None = Field(default=None, ge=0, le=MAX_TIME_LIMIT)  # seconds off the clock, for the export
     inference_limit: float = Field(default=120.0, gt=0, le=MAX_TIME_LIMIT)
 
     @model_validator(mode="after")

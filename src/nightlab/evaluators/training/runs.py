@@ -78,10 +78,13 @@ def train(
 ) -> NetworkRun:
     """Train in one job, and then run the networks in another."""
     supervisor = Supervisor(regime, validation)
-    warm = _TORCH if any(name.partition(".")[0] == "torch" for name in job.imports) else _ONNX
+    libraries = {name.partition(".")[0] for name in job.imports}
+    warm = [*(_TORCH if "torch" in libraries else _ONNX), *(["skl2onnx"] if "sklearn" in libraries else [])]
     files, time_limit = {**job.files, **_guest_files("training")}, regime.deadline + _after_deadline(regime)
     job = replace(job, files=files, entry=ENTRY, warm=warm, time_limit=time_limit)
     run = sandbox.run(job, supervisor.respond)
+    if not run.cut_off:
+        supervisor.fall_back()
     promises = supervisor.promises
     own = {place: time for place, time in run.profile.items() if not place.startswith(_PACKAGE)}
     seconds = promises[-1].seconds if supervisor.finished else run.seconds
@@ -117,7 +120,8 @@ def _failure(run: Run, supervisor: Supervisor, regime: Regime) -> tuple[FailureK
         case {"refused": str(reason)}:
             return FailureKind.MALFORMED, f"no network: {reason[:500]}"
         case _ if not supervisor.finished:
-            return FailureKind.TIME_OUT, f"time-out: no network within {regime.seconds:g} s; yield after every step"
+            advice = "yield after every step" + ("" if regime.export_seconds else ", or return in time for the export")
+            return FailureKind.TIME_OUT, f"time-out: no network within {regime.seconds:g} s; {advice}"
         case {"networks": list(files)} if len(files) == len(supervisor.promises) and all(map(is_file, files)):
             return None
     return FailureKind.MALFORMED, "no network: what came back is malformed"

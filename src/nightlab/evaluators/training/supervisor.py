@@ -38,6 +38,7 @@ class Promise(BaseModel, frozen=True, arbitrary_types_allowed=True):
     event: Literal["network"]
     seconds: float = 0.0
     last: bool
+    spare: bool = False  # it counts only if no later one comes in time
     examples: Count
     sha256: str | None = None
     probe: dict[str, np.ndarray] = {}
@@ -71,7 +72,7 @@ class Regime:
     """The terms of one training run."""
 
     seconds: float
-    export_seconds: float  # with 0, the network's file must be there by the deadline
+    export_seconds: float | None  # off the clock; without them, the network's file must be there by the deadline
     max_examples: int | None = None
     max_flops: float | None = None
     checkpoints: bool = False  # also hand back the network each time that the examples seen have doubled
@@ -93,12 +94,18 @@ class Supervisor:
         self._began: float | None = None
         self.curve: list[Point] = []
         self.promises: list[Promise] = []
+        self._with_spare: list[Promise] = []
         self.failure: str | None = None
         self.failure_kind: FailureKind | None = None
 
     @property
     def finished(self) -> bool:
         return bool(self.promises) and self.promises[-1].last
+
+    def fall_back(self) -> None:
+        """Once the run has ended. If its last network came too late, the one that it exported on the way counts."""
+        if not self.finished and self._with_spare:
+            self.promises = self._with_spare
 
     def respond(self, message: object) -> object:
         regime = self._regime
@@ -125,7 +132,9 @@ class Supervisor:
             return False
         if isinstance(event, Promise) and event.last and not regime.export_seconds:
             event = event.model_copy(update={"probe": {}})  # only its file's hash will do
-        if isinstance(event, Promise):
+        if isinstance(event, Promise) and event.spare:
+            self._with_spare = [*self.promises, event]
+        elif isinstance(event, Promise):
             self.promises = [*self.promises[:_MAX_NETWORKS], event]
         elif len(self.curve) < _MAX_POINTS:
             self.curve.append(event)

@@ -46,6 +46,7 @@ class _Training:
             self._meter = self._torch.Meter()
         self._examples = 0
         self._kept: list[Any] = []
+        self._spare: list[Any] = []  # what is handed back if the last export is late
         # Where the last export is on the clock, an earlier one shows how much time to keep for it.
         self._shares = self._terms["validate_at"][
             : None if self._terms["validated"] else bool(self._terms["export_by"])
@@ -56,10 +57,9 @@ class _Training:
         script = importlib.import_module("train")
         if not callable(getattr(script, "train", None)):
             raise Refused("train.py has no function train(data, seed, time_limit)")
-        if not self._keep(
-            self._follow(_steps(script.train(self._data, self._seed, self._terms["seconds"]))), last=True
-        ):
-            return []
+        network = self._follow(_steps(script.train(self._data, self._seed, self._terms["seconds"])))
+        if not self._keep(network, last=True):
+            self._kept = self._spare
         return [np.frombuffer(self._file(kept), np.uint8) for kept in self._kept]
 
     def _file(self, network: Any) -> bytes:
@@ -91,28 +91,36 @@ class _Training:
                 checkpoint, moments = max(2 * self._examples, 1), ahead
                 self._keep(network, last=False)
             if self._shares and now >= self._shares[0] * seconds:
-                self._hand_over(network, now / seconds)
+                file = self._hand_over(network, now / seconds)
+                if file and time.monotonic() - self._began > self._end:  # there is no time for another export
+                    network = file
+                    break
             last = time.monotonic() - self._began
         if loss is not None:
             self._report(network, loss)
         return network
 
-    def _hand_over(self, network: Any, share: float) -> None:
-        """For the validation curve. Only the last network has to be one that can be exported."""
+    def _hand_over(self, network: Any, share: float) -> bytes | None:
+        """Export it as a spare, and for the validation curve. Only the last network has to be one that can be."""
         due, self._shares = [s for s in self._shares if s <= share], [s for s in self._shares if s > share]
-        if share - due[-1] > self._terms["late"]:
-            return
+        deadline, is_late = self._terms["export_by"], share - due[-1] > self._terms["late"]
+        if is_late and (self._spare or not deadline):
+            return None
         began = time.monotonic()
         try:
-            file = np.frombuffer(self._file(self._frozen(network)), np.uint8)
+            file = self._file(self._frozen(network))
         except (Refused, RuntimeError, TypeError, ValueError):
             self._shares = []
-            return
-        if deadline := self._terms["export_by"]:
+            return None
+        if deadline:
             self._end = min(self._end, deadline - _EXPORTS_KEPT * (time.monotonic() - began))
-        wanted = self._terms["validated"] and send("network", file)
+            promise = {"event": "network", "last": True, "spare": True, "examples": self._examples}
+            if call(promise | {"sha256": hashlib.sha256(file).hexdigest()}):
+                self._spare = [*self._kept, file]
+        wanted = self._terms["validated"] and (is_late or send("network", np.frombuffer(file, np.uint8)))
         if not wanted or time.monotonic() - began > _FOR_VALIDATION * self._terms["seconds"]:
             self._shares = []
+        return file
 
     def _flops(self, network: Any) -> int:
         """Only to know when to stop: the driver has them counted again."""
