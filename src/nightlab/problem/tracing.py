@@ -50,7 +50,7 @@ class TracedThread:
             command = [sys.executable, "-I", "-S", str(_READ_LOG), json.dumps(places)]
             nowhere = subprocess.DEVNULL
             self._log = subprocess.Popen(
-                command, stdin=theirs, stdout=nowhere, stderr=nowhere, cwd="/", start_new_session=True
+                command, stdin=theirs.fileno(), stdout=nowhere, stderr=nowhere, cwd="/", start_new_session=True
             )
 
         def install() -> None:
