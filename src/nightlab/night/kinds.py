@@ -3,6 +3,7 @@
 What only one kind needs is imported when it does, so that the morning report does not wait for it.
 """
 
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from nightlab.problem import Problem, open_problem
 from nightlab.proposers.contract import open_proposers
 from nightlab.report.wording import counted, share
 from nightlab.study.history import best_program
+from nightlab.study.hunt_setup import DEV, hunt_of
 from nightlab.study.study import COMPARISON
 from nightlab.study.summary import summarise
 
@@ -126,10 +128,24 @@ class _Improve(SlotKind):
                 proposer.check(problem.start)
 
     def command(self, turn: SlotTurn) -> list[str]:
+        if earlier := _last_hunt(turn):
+            return turn.start_or_resume("run", routing=turn.slot.routing, hunt=DEV, polish=earlier)
         return turn.start_or_resume("run", routing=turn.slot.routing, from_champion=True)
 
     def result_text(self, result: SlotResult) -> str:
         return result.hunt or ("nothing confirmed" if result.trials else "")
+
+
+def _last_hunt(turn: SlotTurn) -> str | None:
+    """The latest hunt of a night on this slot's problem whose best solutions still hold."""
+    if _is_repository(turn.slot, None) or not (problem := open_problem(turn.slot.source)).config.hunt:
+        return None
+    nightly = {slot.study for slot in Diary(turn.ledger).slots.all()}
+    for study in reversed(turn.ledger.studies.all(problem=problem.name)):
+        if study.name in nightly:
+            with contextlib.suppress(InputError), hunt_of(problem, [DEV], study.name, None, turn.ledger.folder):
+                return study.name
+    return None
 
 
 class _Validation(SlotKind):
