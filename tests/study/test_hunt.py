@@ -10,9 +10,12 @@ import nightlab
 from nightlab import InputError, NightlabError
 from nightlab.files import sha256
 from nightlab.kinds.improve.hunt import HuntSearch
+from nightlab.ledger import Ledger
 from nightlab.problem.program import id_of
 from nightlab.report.card import result_text
+from nightlab.report.study import read_study
 from nightlab.report.text import answer
+from tests.support.nights import write_config
 from tests.support.toy import VERIFY, cli, reply, rows, run_replies, solver, statuses, toy_problem
 
 # An instance is a size; the best known is an effort of 1.5.
@@ -182,3 +185,18 @@ def test_a_table_that_a_run_printed_is_shown_whole():
     table = "print(*(f'setting {row} scored 0.123456789' for row in range(40)), sep='\\n'); return 2"
     nightlab.tell(study, {"solver.py": solver(table)}, "an idea")
     assert "setting 0 scored" in nightlab.ask(study).brief
+
+
+def test_a_run_is_held_against_the_best_and_the_chart_follows_the_best_solutions():
+    study = hunt(toy(start=solver("return 1")), hunt="4,8", model="agent").study
+    told = nightlab.tell(study, {"solver.py": solver("return 2 if instance['size'] == 4 else 0.25")}, "an idea")
+    assert "got 8 in" in told.diagnostics and "got 2 (75% behind) in" in told.diagnostics
+    with Ledger("lab") as ledger:
+        assert [e.score for e in read_study(ledger, study).experiments] == [6, 8]
+
+
+def test_a_night_goes_on_from_the_last_nights_best_solution():
+    toy(toml="hunt = true")
+    write_config("workers = 1", 'problem = "toy"\nmodel = "repeat"\ncandidates = 1')
+    studies = [nightlab.run_night().night.slots[0].study for _ in range(2)]
+    assert [nightlab.show(study).hunt[0].score for study in studies] == [12.5, 17.5]

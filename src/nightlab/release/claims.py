@@ -88,7 +88,8 @@ def limits(evidence: Evidence) -> Iterator[str]:
             f"The gain was confirmed on the inputs as they were before this: {'; '.join(evidence.changed_since)}. "
             "The solutions here were scored again afterwards, with the same results."
         )
-    machine = ", ".join(f"{name} {value}".removeprefix("the processor ") for name, value in frozen.environment.items())
+    named = (value if value.startswith(name) else f"{name} {value}" for name, value in frozen.environment.items())
+    machine = ", ".join(part.removeprefix("the processor ") for part in named)
     if evidence.repository:  # its commands use none of nightlab's libraries
         used = re.compile(r"the processor|the image|your \S+")
         machine = ", ".join(value for name, value in frozen.environment.items() if used.fullmatch(name))

@@ -119,7 +119,8 @@ def _licences(evidence: Evidence, files: Collection[str], instances: str) -> Ite
     if evidence.repository:
         yield f"The patch derives from {_text(evidence.problem)}, whose licence applies. It was made by {by}."
         return
-    yield f"The solver derives from the start program in `problem/`, whose licence applies. It was changed by {by}."
+    changed = "This study did not change it." if evidence.solver == evidence.start else f"It was changed by {by}."
+    yield f"The solver derives from the start program in `problem/`, whose licence applies. {changed}"
     source = f" They are from {_text(evidence.frozen.source)}." if evidence.frozen.source else ""
     yield {
         "included": "The instances are included, under their owners' terms.",

@@ -22,6 +22,7 @@ from nightlab.report.experiments import Experiment, Results, Role
 from nightlab.report.logs.columns import parameter_unit
 from nightlab.report.pairs import by_instance, merit_of, scored
 from nightlab.scores import direction_of
+from nightlab.study.hunt import finds
 from nightlab.study.settings import SCORE
 from nightlab.study.study import COMPARISON, Study
 from nightlab.study.summary import Summary, summary_of
@@ -31,7 +32,10 @@ _NOISE = (
     "It comes from the spread between seeds in each leader's own dev trials. Only confirmation decides."
 )
 _NO_NOISE = "There is no noise band: no leader has two dev trials on one instance whose scores differ."
-_HUNT = "Each candidate was handed the best solution before it, so a score is not its program's alone."
+_HUNT = (
+    "Each candidate was handed the best solution before it, so a score is not its program's alone. "
+    "That of the start or a leader is of the best solutions so far."
+)
 _ROLES: dict[str, Role] = {"champion": "champion", "failed": "failed", "invalid": "failed", "duplicate": "duplicate"}
 
 
@@ -98,7 +102,9 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
         for place, row in enumerate(rows)
     )
     table = [replace(e, columns={k: v for k, v in e.columns.items() if k != metric}) for e in experiments]
-    table = [replace(e, noise=None) for e in table] if summary.hunt else table
+    if summary.hunt:
+        reached = _best_so_far(study)
+        table = [replace(e, noise=None, score=reached.get(e.number, e.score)) for e in table]
     return Results(
         name=name,
         metric=metric,
@@ -113,6 +119,16 @@ def read_study(ledger: Ledger, name: str, summary: Summary | None = None, *, out
         outline=outline,
         in_gains=in_gains,
     )
+
+
+def _best_so_far(study: Study) -> dict[int, float]:
+    """For each candidate that a hunt's chains name, the mean of the instances' best scores once it had run."""
+    best, reached = {}, {}
+    for find in sorted(finds(study.ledger).all(study=study.name, stale=False), key=lambda find: find.candidate or 0):
+        best[find.instance] = find.score
+        if len(best) == len(study.frozen.dev):
+            reached[find.candidate or 0] = mean(best.values())
+    return reached
 
 
 def _experiment(

@@ -8,7 +8,7 @@ from nightlab.proposers.parents import Move
 from nightlab.proposers.replies import fenced, one_line
 from nightlab.providers import Prompt
 from nightlab.study.facts import Facts, failure_of
-from nightlab.study.hunt import hunt_results, standing_text
+from nightlab.study.hunt import HuntResult, hunt_results, standing_text
 from nightlab.study.study import Study
 
 _MOST_INSTANCES = 30
@@ -25,6 +25,14 @@ _AIMS = {
     "improve": "The parent is the program that last improved the best solution. Change it so that it gets further.",
     "fresh": "The best solution has stood for a while. Try another principle, or search far from it.",
 }
+
+
+def _against(best: HuntResult, objective: float) -> str:
+    """A run's score, and how far it is behind the best, which is hard to see in thirteen digits."""
+    behind = best.ahead_of(objective)
+    if not best.score or behind <= 1e-12 * abs(best.score):
+        return f"{objective:.13g}"
+    return f"{objective:.13g} ({100 * behind / abs(best.score):.4g}% behind)"
 
 
 class HuntFacts(Facts):
@@ -49,7 +57,8 @@ class HuntFacts(Facts):
             if result.credit:
                 lines[-1] += f". The hunt began with a construction by {result.credit}"
             lines += [
-                f"  This program got {trial.objective:.13g} in {trial.seconds:.2f} s. {one_line(trial.notes, 200)}"
+                f"  This program got {_against(result, trial.objective or 0.0)} in {trial.seconds:.2f} s. "
+                + one_line(trial.notes, 200)
                 for trial in [t for t in trials if t.instance == result.instance and t.score is not None][-2:]
             ]
         if len(results) > _MOST_INSTANCES:
