@@ -177,6 +177,8 @@ class Races:
         reason = f"{gain_text(step, state.relative)} against the leader on {counted(len(race.ours), 'dev trial')}"
         if self._seems_otherwise(race):
             reason += ", allowing for the luck in the leader's own score"
+        elif race.gain > 0 and not leads:
+            reason += ", which is more likely luck"
         if race.result == "failed":
             trial = self._failure(row.id)
             status, reason, failure = "failed", failure_text(trial), trial.failure
