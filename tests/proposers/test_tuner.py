@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from nightlab.problem import Program
 from nightlab.proposers.marks import Range, read_marks
 from nightlab.proposers.sampling import suggest
+from nightlab.proposers.tuner import Tuner
 
 SOURCE = """\
 RATE = 0.1  # tune: 0.001..1 log
@@ -74,3 +77,16 @@ def test_the_tuner_learns_where_the_gain_is():
         values = suggest(marks, history, step, lambda _: True)
         history.append((values, -abs(values["X"] - 70)))
     assert sum(gain > -10 for _, gain in history[-30:]) >= 13  # blind draws would give six
+
+
+def test_each_other_choice_is_first_tried_alone():
+    start = marks_of(SOURCE).program
+    told = {start.id: (start, 0.0)}
+    ask = SimpleNamespace(parent=start, seed=1, history=told.values, is_new=lambda program: program.id not in told)
+    ideas = []
+    for _ in range(4):
+        proposal = Tuner().propose(ask)
+        told[proposal.program.id] = proposal.program, -1.0
+        ideas.append(proposal.idea)
+    assert ideas[:3] == ["MODE ratio -> value", "MODE ratio -> 2", "FAST True -> False"]
+    assert ideas[3] not in ideas[:3]

@@ -1,11 +1,14 @@
 """The model-free proposer: new values for the constants that a program has marked."""
 
 import functools
+from collections.abc import Mapping, Sequence
 
 from nightlab.errors import InputError
 from nightlab.problem import Program
 from nightlab.proposers.contract import Ask, Proposal, Proposer
-from nightlab.proposers.marks import Value, read_marks
+from nightlab.proposers.marks import Marks, Range, Value, read_marks
+
+_FIRST = 8  # candidates, which the sampler would draw at random
 
 
 class Tuner(Proposer):
@@ -30,8 +33,24 @@ class Tuner(Proposer):
         template, _ = _template_and_values(ask.parent)
         past = ((*_template_and_values(program), gain) for program, gain in ask.history())
         history = [(values, gain) for other, values, gain in past if other == template]
-        values = suggest(marks, history, ask.seed, lambda values: ask.is_new(marks.with_values(values)))
+
+        def is_new(values: Mapping[str, Value]) -> bool:
+            return ask.is_new(marks.with_values(values))
+
+        first = _untried_choices(marks, [values for values, _ in history]) if len(history) < _FIRST else []
+        values = next(filter(is_new, first), None) or suggest(marks, history, ask.seed, is_new)
         return None if values is None else Proposal(marks.with_values(values), marks.changes(values), move="tune")
+
+
+def _untried_choices(marks: Marks, tried: Sequence[Mapping[str, Value]]) -> list[dict[str, Value]]:
+    """Each alone: one that first comes up beside bad numbers is blamed for them, and is seldom drawn again."""
+    return [
+        marks.values | {mark.name: choice}
+        for mark in marks.marks
+        if not isinstance(mark.domain, Range)
+        for choice in mark.domain
+        if all(values[mark.name] != choice for values in (marks.values, *tried))
+    ]
 
 
 @functools.lru_cache(2048)
