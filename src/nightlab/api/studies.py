@@ -16,7 +16,9 @@ from nightlab.study.repository import open_repository
 from nightlab.study.study import Watcher
 from nightlab.study.summary import Summary
 
-_DEMO = Options(candidates=80, hours=1.35 / 60, time_limit=0.15)
+# The settings matter most at about a tenth of a second. Counting trials gives every machine the same plan: races on
+# all dev instances, and a t test on up to 60 pairs.
+_DEMO = Options(candidates=20, trials=800, time_limit=0.1)
 
 
 def run(problem: StrPath, *, lab: LabPath = None, watch: Watcher | None = None, **options: Unpack[Options]) -> Summary:
@@ -29,7 +31,7 @@ def run(problem: StrPath, *, lab: LabPath = None, watch: Watcher | None = None, 
 
 
 def demo(*, lab: LabPath = None, watch: Watcher | None = None, **options: Unpack[Options]) -> Summary:
-    """Tune the `cvrp` solver for a minute and a half, with no model."""
+    """Tune the `cvrp` solver for a minute or two, with no model."""
     return improving.resume(create_study(open_problem("cvrp"), _DEMO | options, Config(), lab), lab, watch)
 
 

@@ -97,7 +97,7 @@ class _Repository:
 
 @command("demo", _SetUp)
 def demo(**options: Any) -> Output:
-    """Improve a routing solver in a minute and a half, with no model."""
+    """Improve a routing solver in a minute or two, with no model."""
     say("Tuning a vehicle-routing solver on CVRPLIB instances. The tuner is model-free: nothing is sent.", err=True)
     yield from run_and_report(nightlab.demo, view_for("improve"), **options)
 

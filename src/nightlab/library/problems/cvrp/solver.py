@@ -6,10 +6,10 @@ import time
 
 import numpy as np
 
-SHAPE = 1.0  # tune: 0.4..2.0
+SHAPE = 1.0  # not for the tuner: its effect differs by instance, so a value that wins on dev often loses on others
 MIN_REMOVED = 5  # tune: 2..15
 MAX_REMOVED = 30  # tune: 8..60
-RANDOM_RUIN = 0.3  # tune: 0.0..1.0
+RANDOM_RUIN = 0.3  # tune: 0.0..0.6
 INSERT_ORDER = "random"  # tune: random|demand|far
 START_HEAT = 0.001  # tune: 0.00005..0.05 log
 COOLING = 0.01  # tune: 0.001..0.5 log
