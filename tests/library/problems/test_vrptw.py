@@ -181,7 +181,7 @@ def test_a_limit_that_does_not_bind_is_left_to_cvrp():
 
 def test_where_no_plan_is_feasible_nothing_is_written_and_the_limit_is_named():
     Path("a.txt").write_text(SOLOMON.replace("10      15", " 1       2"))
-    solved = nightlab.solve("vrptw", "a.txt", time_limit=0.3, out="a.sol")
+    solved = nightlab.solve("vrptw", "a.txt", program="start", time_limit=0.3, out="a.sol")
     assert (solved.feasible, solved.score, solved.description, Path("a.sol").exists()) == (False, None, "", False)
     assert "reaches customer 1 at 3; its window closes at 2" in solved.reason
 
