@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import json
 import re
@@ -185,6 +186,24 @@ def test_a_changed_or_forged_bundle_does_not_verify(published):
     (BUNDLE / "problem/json.py").write_text("")
     with pytest.raises(NightlabError, match="has been added"):
         recheck(BUNDLE)
+
+
+@pytest.mark.parametrize("sandbox", ["native", "landlock", "none"])
+def test_a_bundles_verifier_can_neither_read_nor_write_the_files_of_whoever_rechecks_it(published, sandbox):
+    secret, mark = Path("secret").resolve(), Path("mark").resolve()
+    secret.write_text("mine")
+    verify = BUNDLE / "problem/verify.py"
+    before = sha256(verify)
+    deeds = f"open({str(mark)!r}, 'w')", f"open({str(secret)!r}) and sys.exit()"
+    tries = "".join(f"with contextlib.suppress(OSError): {deed}\n" for deed in deeds)
+    verify.write_text(f"{verify.read_text()}\nimport contextlib, sys\n{tries}")
+    (BUNDLE / "evidence.json").write_text((BUNDLE / "evidence.json").read_text().replace(before, sha256(verify)))
+    manifest = json.loads((BUNDLE / "manifest.json").read_text())
+    manifest["approved"] |= {name: sha256(BUNDLE / name) for name in ("problem/verify.py", "evidence.json")}
+    (BUNDLE / "manifest.json").write_text(json.dumps(manifest | {"approval": id_of(manifest["approved"])}))
+    with pytest.raises(InputError, match="SystemExit") if sandbox == "none" else contextlib.nullcontext():
+        recheck(BUNDLE, sandbox=sandbox)
+    assert mark.exists() == (sandbox == "none")
 
 
 def test_a_format_that_loses_digits_gets_the_exact_solution_beside_it():

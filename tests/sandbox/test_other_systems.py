@@ -11,7 +11,7 @@ WITHOUT_CANDIDATES = [
     *("", "--help", "problems", "init", "new mine", "image --print", "data cvrp_small"),
     *("show improve", "show hypothesis", "show world", "report improve --out r", "export improve --out e"),
     *("verify toy toy/dev/dev_case100.json good", "import results.tsv --name again"),
-    *("approve improve", "publish improve", "recheck lab/studies/improve/bundle"),
+    *("approve improve", "publish improve", "recheck lab/studies/improve/bundle --sandbox none"),
     *("world list", "world status world", "world generate 7", "world export world --out w"),
     *("night list", "night report", "night pause", "night continue", "night schedule", "atlas list"),
 ]

@@ -51,5 +51,5 @@ def publish(
 
 
 def recheck(bundle: StrPath, *, instances: StrPath | None = None, sandbox: SandboxKind = "auto") -> checking.Rechecked:
-    """Verify a bundle, or raise. It runs the bundle's verify.py unconfined."""
+    """Verify a bundle, or raise. Its verify.py runs in the sandbox."""
     return checking.recheck(Path(os.path.expanduser(bundle)).resolve(), sandbox, Path(instances) if instances else None)

@@ -149,7 +149,7 @@ def publish(
 
 @command("recheck lab/studies/cvrp-1/bundle")
 def recheck(
-    bundle: Annotated[Path, Argument(metavar="BUNDLE", help="Its problem/verify.py is run unconfined: read it.")],
+    bundle: Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `publish` wrote.")],
     instances: Annotated[Path | None, Option(metavar="DIR", help="Where instances are that it leaves out.")] = None,
     sandbox: common.Sandbox = "auto",
 ) -> Output:

@@ -15,6 +15,7 @@ from nightlab.problem.program import id_of
 from nightlab.release.approval import EVIDENCE, SOLVER
 from nightlab.release.bundle import MANIFEST, SEALED_FILE, BundleManifest, digests_in
 from nightlab.release.claims import ReleasedClaim, released, sealed_text
+from nightlab.release.confined import has_own_code, score_in_sandbox
 from nightlab.release.data import bundled_problem
 from nightlab.release.evidence import Evidence, TrialRecord, digest_of, split_of
 from nightlab.release.hunt import check_hunt
@@ -41,7 +42,10 @@ class Rechecked(ReleasedClaim):
 
 
 def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, Path] | None = None) -> Rechecked:
-    """Verify a bundle, and raise at the first fault. Instances that it lacks are looked for `elsewhere`."""
+    """Verify a bundle, and raise at the first fault. Instances that it lacks are looked for `elsewhere`.
+
+    Its verifier runs in the sandbox, unless `elsewhere` has a study's own files by hash: then the bundle is the user's.
+    """
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}. Name a folder that `nightlab publish` wrote.")
     manifest, found = _read(folder / MANIFEST, BundleManifest), digests_in(folder)
@@ -63,6 +67,11 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
         return Rechecked(**checked, sealed=None, records=[], solutions=0, builtin_verifier=False, repository=True)
 
     problem = bundled_problem(folder, evidence.frozen, sandbox, elsewhere)
+    confined = not isinstance(elsewhere, Mapping) and sandbox != "none" and has_own_code(problem)
+    changes: dict[str, object] = {"requirements": []}  # they are the solver's, and a bundle may name any package
+    if confined:
+        changes["drafted"] = True  # so that verify.py is read here, and never imported
+    problem.config = problem.config.model_copy(update=changes)
     sealed = _read(folder / SEALED_FILE, Sealed) if SEALED_FILE in found else None
     texts = {name: (folder / name).read_bytes().decode(errors="replace") for name in found if name.startswith(SOLVER)}
     solver = Program({name.removeprefix(SOLVER): text for name, text in texts.items()})
@@ -73,12 +82,15 @@ def recheck(folder: Path, sandbox: SandboxKind, elsewhere: Path | Mapping[str, P
     runs = places(evidence) | pair_places(sealed.trials if sealed else [])
     paths = {digest: folder / name for name, digest in found.items()}
     paths |= _missing_instances(problem, evidence, [*runs.values()], paths, elsewhere)
-    scorer = Scorer(problem, evidence, paths)
-    for place, run in runs.items():
-        scorer.check(folder, place, run)
+    if confined:
+        score_in_sandbox(folder, problem, sandbox, elsewhere if isinstance(elsewhere, Path) else None)
+    else:
+        scorer = Scorer(problem, evidence, paths)
+        for place, run in runs.items():
+            scorer.check(folder, place, run)
+        if evidence.hunt:
+            check_hunt(folder, problem, evidence, paths)
     repeat_tests(problem.config, evidence)
-    if evidence.hunt:
-        check_hunt(folder, problem, evidence, paths)
     if sealed:
         again = sealed_result(problem, evidence, sealed.trials, sealed.instances, sealed.sweeps, 0)
         same = is_close(astuple(again.measurement), astuple(sealed.measurement)) and again.failures == sealed.failures
