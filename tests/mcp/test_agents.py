@@ -77,6 +77,12 @@ def test_an_agents_candidate_is_tuned_only_if_that_was_asked_for(tune):
     assert ("tuner" in told.reason) == bool(tune)
 
 
+def test_tell_says_when_the_parent_is_not_the_leader(study):
+    start = nightlab.tell("s", [written("return 1.5")], "more").parent
+    done = cli("tell", "s", written("return 1.2"), "--parent", start, "--idea", "less")
+    assert f"{start}, which is not the leader" in done.stdout
+
+
 def test_a_working_copy_remembers_its_parent(study):
     early = nightlab.ask("s", out="mine")
     nightlab.tell("s", [written("return 1.5")], "another agent was quicker")

@@ -251,6 +251,8 @@ def told_rows(told: "Told", lab: str) -> Iterator[Fact]:
         yield "Confirm", "passed" if told.confirmed else "failed"
     elif told.status == "leader":
         yield "Confirm", "not yet: `finish` ends the study, and tests its leader"
+    if told.parent:
+        yield "Parent", told.parent + (", which is not the leader" if told.leader not in (told.id, told.parent) else "")
     yield "Leader", "this one" if told.leader == told.id else told.leader
     yield "Champion", "this one" if told.champion == told.id else told.champion or "none yet"
     if told.trials_left is not None and told.study_status == "open":
