@@ -20,12 +20,12 @@ TEN, ONE = {"dev": range(10)}, {"dev": [0]}
 RANDOM = "import random"
 
 
-def study(start, candidate, sizes=TEN, **problem):
+def study(start, candidate, sizes=TEN, trials=None, **problem):
     def program(body):
         return f"i, rng = instance['size'], random.Random(repr([seed, {body!r}]))\nreturn {body}"
 
     found = toy_problem(solver(program(start), RANDOM), VERIFY, sizes=sizes, **problem)
-    return run_replies(found, [reply(program(candidate), header=RANDOM)], seed=1)[0]
+    return run_replies(found, [reply(program(candidate), header=RANDOM)], seed=1, trials=trials)[0]
 
 
 def said(summary):
@@ -40,6 +40,12 @@ def test_a_gain_on_an_instance_near_zero_does_not_outweigh_losses_on_the_others(
 def test_a_loss_on_an_instance_near_zero_does_not_outweigh_gains_on_the_others():
     summary = study("0.2 + i / 50 if i else 0.002", "0.1 + i / 100 if i else 0.02", direction="min")
     assert (summary.champion.relative, summary.champion.gain) == (False, pytest.approx(0.1332))
+
+
+def test_a_few_small_instances_with_small_noise_leave_the_gain_in_percent():
+    start = "(1000 if i else 20) * (1 + rng.random() / (100 if i else 1000))"
+    champion = study(start, f"1.5 * {start}", {"dev": range(3)}, trials=90).champion
+    assert (champion.claim.test, champion.relative, champion.gain) == ("t", True, pytest.approx(0.5, abs=0.02))
 
 
 @pytest.mark.parametrize("sizes", [TEN, ONE])

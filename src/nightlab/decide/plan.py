@@ -29,6 +29,7 @@ class Prospect:
     varied: bool = True  # whether any score may depend on its seed
     against_start: bool = True  # the gain that is tested is also the one that is reported
     searched: int = 0  # trials so far
+    some_small: bool = False  # only their noise tells such instances from scores near zero, so it takes two pilots
 
 
 def reserve_for(prospect: Prospect, total: float) -> float:
@@ -48,6 +49,8 @@ def design_for(prospect: Prospect, room: float, room_for_bounded: float, *, ampl
     if prospect.varied and affords_bounded:
         return bounded
     pilots = 1 if count > 1 or prospect.rules.min_gain or prospect.rules.resolution or not prospect.varied else 0
+    if prospect.some_small and room >= 10 * count:
+        pilots = 2
     design = Design("t", pilots=pilots, exact=affords_bounded, rescaled=True)
     fit = int(min((room - pilots * count) / (2 * count), MAX_PAIRS))
     least, least_measure = _sweeps(_LEAST_PAIRS, count), 0 if prospect.against_start else _sweeps(2, count)

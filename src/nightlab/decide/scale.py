@@ -80,13 +80,20 @@ def suits_percent(rules: Rules, start_scores: Sequence[Scores]) -> bool:
     if any(abs(mean(scores)) < 3 * deviation(scores) for scores in solved):
         return False
     sizes = sizes_of(solved)
+    if not (small := unusually_small(sizes)):
+        return True
+    noises = [deviation(scores) / size for scores, size in zip(solved, sizes, strict=True)]
+    usual_noise = max(noise for instance, noise in enumerate(noises) if instance not in small)
+    return 0 < max(noises[instance] for instance in small) <= 2 * usual_noise
+
+
+def unusually_small(sizes: Sequence[float]) -> list[int]:
+    """The instances that are far smaller than the others, where those are of a like size."""
     usual = 2 * median([size / 2 for size in sizes])  # halved, since the largest would overflow
     below, above = usual / min(sizes), max(sizes) / usual
-    if not (below > 5 and above <= 10 and below / above > above):
-        return True
-    noises = [(usual / size > 5, deviation(scores) / size) for scores, size in zip(solved, sizes, strict=True)]
-    usual_noise = max(noise for is_small, noise in noises if not is_small)
-    return 0 < max(noise for is_small, noise in noises if is_small) <= 2 * usual_noise
+    if above > 10 or below / above <= above:
+        return []
+    return [instance for instance, size in enumerate(sizes) if usual / size > 5]
 
 
 def leaves_percent(rules: Rules, ours: Scores, theirs: Scores) -> bool:

@@ -16,6 +16,7 @@ from nightlab.decide.plan import (
     reserve_for,
 )
 from nightlab.decide.race import Pace, first_round
+from nightlab.decide.scale import unusually_small
 from nightlab.decide.terms import alpha_of
 from nightlab.errors import InputError
 from nightlab.execute.builds import KEPT_BUILDS
@@ -118,6 +119,7 @@ class Budget:
             varied=knowledge.varied or knowledge.pass_or_fail or study.state.varied,
             against_start=standing.champion == standing.start,
             searched=study.trial_count,
+            some_small=bool(unusually_small(knowledge.scale.sizes)),
         )
 
     def design(self, prospect: Prospect, *, at_once: bool = False) -> Design | None:
