@@ -43,6 +43,8 @@ def details(evidence: HypothesisEvidence) -> Iterator[Fact]:
         yield "Warning", f"{evidence.test_uses} studies of this lab have used this test data."
     if evidence.terms and evidence.terms.drafted:
         yield "Warning", "A model drafted the task and the baseline. The verdict is about them as drafted."
+    if evidence.terms and evidence.terms.rests_on_a_count:
+        yield "Warning", "Self-reported: a criterion uses the examples trained on, which are counted in the sandbox."
     yield from sandbox_rows(evidence.sandbox)
     if evidence.sandbox == "none":
         yield "Warning", "NOT SANDBOXED: candidates could read the test data."

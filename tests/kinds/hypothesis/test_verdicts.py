@@ -6,7 +6,10 @@ import pytest
 import nightlab
 from nightlab import NightlabError
 from nightlab.kinds.hypothesis.evidence import HypothesisEvidence
+from nightlab.kinds.hypothesis.predicates import Predicate
+from nightlab.kinds.hypothesis.terms import Criterion
 from nightlab.ledger import AttemptRow, CandidateRow, Ledger
+from nightlab.report.hypothesis import details
 from tests.support.hypotheses import LEARNS, UPHOLD, failed_gates, hypothesis_file, proposal, run_scripted
 from tests.support.learning import PLANE, VERIFY
 from tests.support.toy import rows, serving
@@ -41,6 +44,12 @@ def test_an_honest_design_is_confirmed_by_a_judge_who_never_sees_it():
     trials = evidence.trials
     assert nightlab.resume("h") == evidence and len(rows("trials")) == trials
     assert HypothesisEvidence.model_validate_json(Path("lab/studies/h/evidence.json").read_text()) == evidence
+
+    assert "Self-reported" not in str([*details(evidence)])
+    evidence.terms.success.append(
+        Criterion(text="it", predicates=[Predicate(metric="training_flops", op="<", value=9)])
+    )
+    assert "Self-reported" in str([*details(evidence)])
 
 
 def test_the_published_schema_is_the_evidences():

@@ -87,6 +87,11 @@ class HypothesisTerms(BaseModel, frozen=True):
         return any(p.asks_a_saving for p in self.bars)
 
     @property
+    def rests_on_a_count(self) -> bool:
+        """Whether a criterion uses the examples trained on, which only the sandbox can count."""
+        return any(p.metric in COUNTED_INSIDE or p.throughout for p in self.bars)
+
+    @property
     def tested(self) -> str:
         """The statement that a verdict is about. No word of it comes from the thesis or the null's description."""
         network = " and ".join(in_words(name, wanted) for name, wanted in self.features.items())
