@@ -36,7 +36,7 @@ def hunts_in(lab: Path, problem: str, size: str) -> list[tuple[HuntResult, float
             (result, ledger.trials.value("total(seconds)", study=study.name, instance=result.instance))
             for study in ledger.studies.all(problem=problem)
             for result in hunt_results(ledger, study.name)
-            if result.chain and (problem in STEP_FUNCTIONS or result.instance == size)
+            if problem in STEP_FUNCTIONS or result.instance == size
         ]
 
 
@@ -45,19 +45,21 @@ def report(lab: Path, names: list[str]) -> None:
     counts, apart = {column: Counter[str]() for column in COLUMNS}, []
     for problem in map(Problem, names):
         for instance in problem.splits["dev"]:
-            hunts = sorted(hunts_in(lab, problem.name, instance.name), key=lambda hunt: -hunt[0].ahead_of(0))
-            own = [(result, seconds) for result, seconds in hunts if not result.credit]
+            hunts = hunts_in(lab, problem.name, instance.name)
+            seconds = sum(spent for result, spent in hunts if not result.credit)  # also of hunts that found nothing
+            found = sorted((result for result, _ in hunts if result.chain), key=lambda result: -result.ahead_of(0))
+            own = [result for result in found if not result.credit]
             name = problem.name if problem.name in STEP_FUNCTIONS else f"{problem.name} {instance.name}"
-            apart += [f"{name}: {r.score:.13g}, from a construction by {r.credit}" for r, _ in hunts if r.credit][:1]
+            apart += [f"{name}: {r.score:.13g}, from a construction by {r.credit}" for r in found if r.credit][:1]
             if not own:
                 print(f"| {name} | not hunted from nothing | |{' |' * len(COLUMNS)}")
                 continue
             size = dict(enumerate(map(int, instance.name.split("x"))))
-            known, best, cells = known_values(problem.folder / "best_known.csv", size), own[0][0], []
+            known, best, cells = known_values(problem.folder / "best_known.csv", size), own[0], []
             for column in COLUMNS:
                 cells.append(f"{known[column].value:.12g}: {standing(best, known[column])}" if column in known else "")
                 counts[column].update([standing(best, known[column])] if column in known else [])
-            print(f"| {name} | {best.score:.13g} | {sum(seconds for _, seconds in own):.0f} | {' | '.join(cells)} |")
+            print(f"| {name} | {best.score:.13g} | {seconds:.0f} | {' | '.join(cells)} |")
     totals = (
         ", ".join(f"{count[word]} {word}" for word in ("better", "as good", "worse")) for count in counts.values()
     )
