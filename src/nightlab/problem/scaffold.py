@@ -49,6 +49,10 @@ def new_problem(folder: Path, source: str | os.PathLike[str] | None = None) -> P
     # A champion was confirmed for the original, and `solve` would prefer it to the start program that gets edited.
     ignore = shutil.ignore_patterns("__pycache__", ".*", "lab", "champion")
     shutil.copytree(original.folder, target, ignore=ignore, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    if (champion := original.folder / "champion").is_dir():  # for --start and --program
+        shutil.copytree(
+            champion, target / "original_champion", ignore=ignore, dirs_exist_ok=True, copy_function=shutil.copyfile
+        )
     config = target / "problem.toml"
     name = f"name = {toml_text(target.name)}"
     config.write_text(re.sub(r"(?m)^\s*name\s*=.*$", lambda _: name, read_text(config), count=1), "utf-8")

@@ -153,6 +153,7 @@ def test_the_shipped_champion_is_the_one_that_its_study_confirmed_and_a_copy_has
     assert study["champion"]["id"] == problem.shipped_champion.id
     nightlab.new("mine", "circle_packing")
     assert Problem("./mine").shipped_champion is None
+    assert Problem("./mine").program_in(Path("mine/original_champion")).id == problem.shipped_champion.id
 
 
 def test_a_short_study_completes(short_study):
