@@ -1,7 +1,9 @@
 """The shipped champions for step functions, in the sandbox."""
 
+import gzip
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scipy.optimize import minimize_scalar
 import nightlab
 from nightlab.problem import Problem
 
+RECORDS = Path(__file__).parents[3] / "records"
 PROBLEMS = ("autocorrelation_1", "autocorrelation_2", "autocorrelation_3", "erdos_overlap")
 needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="needs c++")
 
@@ -49,3 +52,10 @@ def test_it_finds_the_optimum_of_a_tiny_size(name, size, optimum):
 @pytest.mark.parametrize(("name", "bound"), [("autocorrelation_3", 1.5), ("erdos_overlap", 0.383)])
 def test_it_chooses_its_own_steps_where_a_million_are_allowed(name, bound):
     assert nightlab.solve(name, "1000000", time_limit=0.8).score < bound
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_kept_solution_has_the_score_in_its_readme(name):
+    Path("heights.json").write_bytes(gzip.decompress((RECORDS / name / "100000.json.gz").read_bytes()))
+    score = nightlab.verify(name, "100000", "heights.json").score
+    assert f"| `{name}/100000.json.gz` | {score:.13g} |" in (RECORDS / "README.md").read_text()
