@@ -2,7 +2,6 @@
 #pragma once
 #include "part.hpp"
 #include "pool.hpp"
-#include "simplex.hpp"
 #include "tree.hpp"
 
 class Dive {
@@ -11,7 +10,7 @@ class Dive {
     Random random_;
     Point at_;
     Part part_;
-    Tree<Simplex> tree_;
+    Tree tree_;
     vector<double> costs_;
     bool possible_;
     int runs_ = 0;
