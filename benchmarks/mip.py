@@ -1,7 +1,7 @@
 """The shipped MIP champion beside HiGHS and the start solver: in the sandbox, two threads each, one after another.
 
 python -m benchmarks.mip confirm    # also: dev, open
-python -m benchmarks.mip generated --seconds 30 --each 5 --seed 1
+python -m benchmarks.mip generated --seconds 30 --solvers shipped HiGHS
 
 Run this on an idle machine. A run with no feasible point counts as a gap of 100%. A generated model has no known
 optimum, so its gaps are to the best of these runs; --seed also decides the models.
@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import mean
 
 import nightlab
-from benchmarks.mip_families import FAMILIES
+from benchmarks.mip_families import FAMILIES, HELD_OUT
 from nightlab.problem import Problem
 
 MIP = Problem("miplib_heur")
@@ -31,7 +31,8 @@ def generated(folder: Path, each: int, seed: int) -> Iterator[Path]:
 
 
 def gaps_on(instance: Path, solvers: list[str], seconds: float, seed: int) -> list[float | None]:
-    runs = [nightlab.solve(MIP.name, instance, program=PROGRAMS[s], time_limit=seconds, seed=seed) for s in solvers]
+    programs = [PROGRAMS.get(solver, solver) for solver in solvers]
+    runs = [nightlab.solve(MIP.name, instance, program=one, time_limit=seconds, seed=seed) for one in programs]
     best = runs[0].reference
     if best is None:
         best = min((run.score for run in runs if run.feasible), default=0)
@@ -52,8 +53,8 @@ def main() -> None:
     parser.add_argument("row", choices=("dev", "confirm", "open", "generated"))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--each", type=int, default=5, help="generated models of each family")
-    parser.add_argument("--solvers", nargs="+", choices=PROGRAMS, default=[*PROGRAMS])
+    parser.add_argument("--each", type=int, default=1, help="generated models of each family")
+    parser.add_argument("--solvers", nargs="+", default=[*PROGRAMS], help=f"{', '.join(PROGRAMS)}, or folders")
     parser.add_argument("--data", type=Path, default=Path("../shared/data/miplib"), help="with a folder for the row")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +68,9 @@ def main() -> None:
             gaps = gaps_on(instance, given.solvers, given.seconds, given.seed)
             table.append([1 if found is None else found for found in gaps])
             cells = ("no point" if found is None else f"{found:z.2%}" for found in gaps)
-            print(f"| {instance.name.partition('.')[0]} | {' | '.join(cells)} |", flush=True)
+            name = instance.name.partition(".")[0]
+            note = " (held out)" if FAMILIES.get(name.rpartition("-")[0]) in HELD_OUT else ""
+            print(f"| {name}{note} | {' | '.join(cells)} |", flush=True)
     columns = dict(zip(given.solvers, map(list, zip(*table, strict=True)), strict=True))
     print(f"| Mean | {' | '.join(f'{mean(gaps):.2%}' for gaps in columns.values())} |")
     for name in columns.keys() - {"HiGHS"} if "HiGHS" in columns else ():
