@@ -1,5 +1,6 @@
 """Which program `solve` runs, which programs are compiled, and builds that are kept between commands."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import nightlab
 from nightlab import InputError
 from nightlab.execute import builds
 from nightlab.problem import Problem
-from tests.support.toy import toy_problem
+from nightlab.sandbox.cores import usable_cores
+from tests.support.toy import solver, toy_problem
 
 # The compiler is named but not run. Each build leaves another stamp, which the solver returns.
 STAMPED = """\
@@ -77,3 +79,29 @@ def test_solve_runs_the_program_in_a_folder(problem):
 def test_build_for_needs_a_build():
     with pytest.raises(InputError, match="build_for: needs a `build` command"):
         Problem(toy_problem(toml='build_for = "*.c"'))
+
+
+SPIN = """#include <time.h>
+__attribute__((noinline)) static void churn(void) { for (volatile int i = 0; i < 1000000; i++); }
+int main(void) { while (clock() < CLOCKS_PER_SEC / 12) churn(); return 0; }
+"""
+
+
+@pytest.mark.skipif(not shutil.which("cc") or not shutil.which("addr2line"), reason="needs cc and addr2line")
+@pytest.mark.parametrize(
+    "toml",
+    ['build = "cc -shared -fPIC -o spin.so spin.c"', 'build = "cc -o spin spin.c"\nrun = "./spin {seed} && echo 1"'],
+)
+def test_the_brief_of_a_compiled_solver_names_its_hot_function(toml):
+    start = solver("import ctypes\nctypes.CDLL('./spin.so').main()\nyield 1")
+    folder = toy_problem(start, toml=f'editable = ["solver.py", "spin.c"]\n{toml}', sizes={"dev": (100,)})
+    (folder / "spin.c").write_text(SPIN)
+    nightlab.run(folder, model="agent", study="s")
+    assert re.search(r"on the first dev instance:\n- \d+% churn ", nightlab.ask("s").brief)
+
+
+def test_solve_makes_do_with_the_cores_that_there_are_and_a_study_does_not():
+    folder = toy_problem(toml=f"threads = {usable_cores() + 1}")
+    assert solve(folder).score == 100
+    with pytest.raises(InputError, match="each trial is promised"):
+        nightlab.run(folder, model="agent")

@@ -34,3 +34,33 @@ def test_ask_leaves_the_copy_of_another_study_alone():
     nightlab.ask("s", out="copy")
     with pytest.raises(nightlab.InputError, match="not an empty folder"):
         nightlab.ask("t", out="copy")
+
+
+def test_ask_goes_back_to_the_candidate_that_is_named():
+    nightlab.run(toy_problem(), model="agent", study="s")
+    loser = nightlab.tell("s", {"solver.py": solver("return 0.5")}, "less").id
+    asked = nightlab.ask("s", out="copy", parent=loser)
+    assert Path(asked.files[0]).read_text() == solver("return 0.5")
+    assert "| dev_case200 | 100 | 200 |" in asked.brief
+    Path(asked.files[0]).write_text(solver("return 0.75"))
+    assert nightlab.tell("s", ["copy"], "a little more").parent == loser
+    with pytest.raises(nightlab.InputError, match="no program abc"):
+        nightlab.ask("s", parent="abc")
+    with pytest.raises(nightlab.InputError, match="--parent is for a study that improves a program"):
+        nightlab.ask("python", parent=loser)
+
+
+def test_a_clean_up_takes_the_place_of_an_untested_leader_unless_it_is_worse():
+    def tell(body, **options):
+        return nightlab.tell("s", {"solver.py": solver(body)}, "an idea", **options)
+
+    nightlab.run(toy_problem(), model="agent", study="s", trials=200)  # too few to confirm at once
+    with pytest.raises(nightlab.InputError, match="study s has none"):
+        tell("return 2 / 2", tidy=True)
+    assert tell("print('counted')\nreturn 1.5").status == "leader"
+    assert tell("return 3 / 2").status == "rejected"
+    assert tell("return 1.4", tidy=True).status == "rejected"
+    clean = tell("return 1.5", tidy=True)
+    assert (clean.leader, clean.reason.rpartition(", ")[2]) == (clean.id, "which is enough for a clean-up")
+    champion = nightlab.finish("s").champion
+    assert (champion.id, champion.gain) == (clean.id, pytest.approx(0.5))

@@ -143,3 +143,10 @@ def test_nothing_of_confirm_or_sealed_reaches_a_brief_a_review_or_a_retrospectiv
     secrets |= {str(trial.seed) for trial in held_out} | {str(int(trial.score)) for trial in held_out if trial.score}
     text = re.sub(r"\b[0-9a-f]{10}\b(?<![0-9]{10})|/\S+", "", "\n".join(shown))  # ids and paths have digits too
     assert [secret for secret in secrets if re.search(rf"(?<![\d.]){re.escape(secret)}", text)] == []
+
+
+def test_the_time_of_other_threads_is_not_charged_to_the_line_that_waits():
+    header = "import threading, time\ndef grind():\n    while time.process_time() < 0.1: pass"
+    body = "(thread := threading.Thread(target=grind)).start()\nwhile thread.is_alive(): thread.join(0.02)\nreturn 1"
+    nightlab.run(toy_problem(solver(body, header)), model="agent", study="s")
+    assert "Where its time went: (other threads)" in nightlab.ask("s").brief

@@ -47,19 +47,21 @@ def show(study: str, lab: LabPath) -> Summary:
         return summary.model_copy(update={"plots": plots})
 
 
-def ask(study: str, lab: LabPath, out: Path | None) -> "Asked":
+def ask(study: str, lab: LabPath, out: Path | None, parent: str | None = None) -> "Asked":
     """The brief for an outside agent."""
     from nightlab.kinds.improve import stages
 
     with Ledger(lab) as ledger:
-        return stages.ask(ledger, study, out)
+        return stages.ask(ledger, study, out, parent)
 
 
-def tell(study: str, lab: LabPath, files: Files, idea: str, parent: str | None, watch: Watch) -> "Told":
+def tell(
+    study: str, lab: LabPath, files: Files, idea: str, parent: str | None, watch: Watch, *, tidy: bool = False
+) -> "Told":
     """Race an outside agent's candidate."""
     from nightlab.kinds.improve import stages
 
     with Ledger(lab) as ledger:
-        told = stages.tell(ledger, study, files, idea, parent, watch)
+        told = stages.tell(ledger, study, files, idea, parent, watch, tidy=tidy)
         discard_plots(ledger.study_folder(study))
         return told

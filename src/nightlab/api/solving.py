@@ -10,6 +10,7 @@ from nightlab.ledger.ledger import LabPath, lab_folder
 from nightlab.problem import Problem, open_problem
 from nightlab.problem.verifier import Loaded
 from nightlab.sandbox import in_container
+from nightlab.sandbox.cores import usable_cores
 from nightlab.study.history import chosen_program
 
 _SHARE_FOR_A_TRY, _LONGEST_TRY = 0.2, 3.0
@@ -56,6 +57,6 @@ def _run(problem: Problem, path: Path, wanted: StrPath, seconds: float, seed: in
     origin, sandbox = origin or "the start program", problem.choices.sandbox
     if not in_container(sandbox):
         problem.require_compilers(program, origin, "The start program needs no compiler: add --program start.")
-    with TrialRunner(problem, seconds, sandbox, 1, [lab_folder(lab), path], path) as runner:
+    with TrialRunner(problem, seconds, sandbox, 1, [lab_folder(lab), path], path, most_cores=usable_cores()) as runner:
         ((_, result),) = runner.run([Trial(program, path, seed)])
         return SolverRun(result, runner.load(path), origin, why)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from nightlab.api import improving
 from nightlab.api.kinds import StrPath, Watch, kind
 from nightlab.config import Config, load_config
+from nightlab.errors import InputError
 from nightlab.kinds.improve import baselines, retrospective
 from nightlab.ledger import Ledger
 from nightlab.ledger.ledger import LabPath
@@ -58,9 +59,13 @@ def finish(study: str, *, lab: LabPath = None, watch: Watch = None) -> Any:
     return kind(study, lab).finish(study, lab, watch)
 
 
-def ask(study: str, *, out: StrPath | None = None, lab: LabPath = None) -> Any:
-    """The brief for the next candidate or move, and a folder to write it in."""
-    return kind(study, lab).ask(study, lab, Path(out) if out else None)
+def ask(study: str, *, out: StrPath | None = None, parent: str | None = None, lab: LabPath = None) -> Any:
+    """The brief for the next candidate or move, and a folder to write it in. `parent` is the program to build on."""
+    folder = Path(out) if out else None
+    if parent:
+        _require_improving(study, lab, "--parent")
+        return improving.ask(study, lab, folder, parent)
+    return kind(study, lab).ask(study, lab, folder)
 
 
 def tell(
@@ -69,13 +74,25 @@ def tell(
     idea: str = "",
     *,
     parent: str | None = None,
+    tidy: bool = False,
     lab: LabPath = None,
     watch: Watch = None,
 ) -> Any:
-    """Hand in a candidate to be raced and confirmed, or a move in a world. `files` are paths, or texts by name."""
+    """Hand in a candidate to be raced and confirmed, or a move in a world. `files` are paths, or texts by name.
+
+    With `tidy` it is a clean-up, and takes the lead unless it is clearly worse.
+    """
     paths = [files] if isinstance(files, str) else files
     given = paths if isinstance(paths, Mapping) else [*map(Path, paths)]
+    if tidy:
+        _require_improving(study, lab, "--tidy")
+        return improving.tell(study, lab, given, idea, parent, watch, tidy=True)
     return kind(study, lab).tell(study, lab, given, idea, parent, watch)
+
+
+def _require_improving(study: str, lab: LabPath, option: str) -> None:
+    if kind(study, lab) is not improving:
+        raise InputError(f"{option} is for a study that improves a program, and {study} is not one. Leave it out.")
 
 
 def compare(

@@ -18,10 +18,13 @@ from nightlab.cli.views import view_of
 def ask(
     study: common.Study,
     out: Annotated[Path | None, Option(metavar="DIR", help="For the working copy. [default: in the lab]")] = None,
+    parent: Annotated[
+        str | None, Option(metavar="ID", help="The program to build on. [default: mostly the leader]")
+    ] = None,
     lab: common.Lab = None,
 ) -> Output:
     """Print the brief, and lay out a working copy."""
-    asked = nightlab.ask(study, out=out, lab=lab)
+    asked = nightlab.ask(study, out=out, parent=parent, lab=lab)
     yield Answer(asked)
     words = ["nightlab", "tell", study, asked.folder, *(["--lab", str(lab)] if lab else [])]
     yield f"{asked.brief}\n\n    {shlex.join(words)}{view_of(study, lab).TELL_OPTIONS}"
@@ -37,11 +40,12 @@ def tell(
     parent: Annotated[
         str | None, Option(metavar="ID", help="[default: the working copy's parent, else the leader]")
     ] = None,
+    tidy: Annotated[bool, Option("--tidy", help="It is a clean-up: it leads unless it is clearly worse.")] = False,
     lab: common.Lab = None,
 ) -> Output:
     """Hand in a candidate, to be raced and confirmed, or a move in a world."""
     view = view_of(study, lab)
-    told = nightlab.tell(study, files, idea, parent=parent, lab=lab, watch=view.telling())
+    told = nightlab.tell(study, files, idea, parent=parent, tidy=tidy, lab=lab, watch=view.telling())
     yield Answer(told)
     view.say_told(told, f" --lab {shlex.quote(str(lab))}" if lab else "")
 

@@ -1,6 +1,7 @@
 """A trial from end to end: the solver in the sandbox, then the verifier outside it."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -50,8 +51,12 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
         example: Path | None = None,
         *,
         cluster: str | None = None,
+        most_cores: int = sys.maxsize,
     ) -> None:
-        """`example` is the instance that a warm-up may see; by default the first of dev."""
+        """`example` is the instance that a warm-up may see; by default the first of dev.
+
+        With `most_cores`, a trial may get fewer than its problem promises. Its score is then not to be compared.
+        """
         self.time_limit, self._problem, self._evaluator = time_limit, problem, problem.evaluator
         self.load = functools.cache(problem.verifier.load)
         view = replace(problem.view_in(sandbox), hidden=[*problem.folders, *hidden])
@@ -62,7 +67,8 @@ class TrialRunner(AbstractContextManager["TrialRunner"]):
         build = functools.partial(build_program, problem, time_limit, sandbox, view, public_example)
         self.build = functools.lru_cache(KEPT_BUILDS)(build)  # calling it beforehand keeps a build out of a timing
         needs = problem.config.model_dump(include={"gpu", "requirements", "extra"})
-        self._executor = open_executor(cluster, sandbox, problem.limits, workers, view, **needs)
+        limits = replace(problem.limits, threads=min(problem.limits.threads, most_cores))
+        self._executor = open_executor(cluster, sandbox, limits, workers, view, **needs)
         self.execute, self._is_local = self._executor.run_one, not checked_cluster(cluster)
 
     @property

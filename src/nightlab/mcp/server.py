@@ -179,25 +179,29 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
         return _standing(found)
 
     @tool
-    def ask(study: str) -> dict[str, Any]:
-        """Get the brief for the next candidate and a working copy of its parent, or the brief for a move in a world."""
-        return dict(nightlab.ask(study, lab=lab))
+    def ask(study: str, parent: str | None = None) -> dict[str, Any]:
+        """Get the brief for the next candidate and a working copy of its parent, or the brief for a move in a world.
+
+        `parent` is the id of an earlier candidate that you want to build on.
+        """
+        return dict(nightlab.ask(study, parent=parent, lab=lab))
 
     @tool
     def tell(
-        study: str, files: list[str] | dict[str, str], idea: str = "", parent: str | None = None
+        study: str, files: list[str] | dict[str, str], idea: str = "", parent: str | None = None, tidy: bool = False
     ) -> dict[str, Any]:
         """Hand in a candidate. It is compared with the leader on dev, and a clear win may be confirmed at once.
 
         `files` are the paths of the working copy that you edited, or whole texts by file name. With texts, also
-        give the `parent` that `ask` named. `idea` says in one sentence what you changed.
+        give the `parent` that `ask` named. `idea` says in one sentence what you changed. With `tidy` it is only a
+        clean-up, and takes the lead unless it is clearly worse.
 
         In a world, hand in one move, as in `files={"reply.md": "PREDICTION: ..."}`.
         """
         copies = lab_folder(lab) / "studies" / study / "work"
         if isinstance(files, list) and not all(Path(file).resolve().is_relative_to(copies) for file in files):
             raise ToolError("Paths must lie in a working copy that `ask` laid out. Send other files as texts.")
-        return dict(nightlab.tell(study, files, idea, parent=parent, lab=lab))
+        return dict(nightlab.tell(study, files, idea, parent=parent, tidy=tidy, lab=lab))
 
     tool(pages.more)
     for name in Toolbox.NAMES:

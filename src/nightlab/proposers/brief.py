@@ -12,7 +12,7 @@ from nightlab.problem.config import ProblemConfig
 from nightlab.proposers.memory import Memory, recall
 from nightlab.proposers.parents import Move
 from nightlab.proposers.replies import fenced, one_line
-from nightlab.proposers.tour import tour
+from nightlab.proposers.tour import hot_functions, listed, tour
 from nightlab.providers import Prompt
 
 _MAX_ROWS = 30
@@ -191,6 +191,8 @@ def _means(results: Sequence[InstanceResult], rival: str) -> list[str]:
 
 
 def _profile(shown: Shown) -> str:
+    if compiled := [*map(listed, hot_functions(shown.profile, native=True))]:
+        return "\n".join(["Where its time went, on the first dev instance:", *compiled])
     total, functions, lines = sum(shown.profile.values()), Counter[str](), Counter[str]()
     sources = {name: text.split("\n") for name, text in shown.program.files.items()}
     for place, milliseconds in shown.profile.items():

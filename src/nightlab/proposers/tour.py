@@ -17,6 +17,8 @@ _FUNCTIONS = 12
 _LONGEST, _AROUND = 150, 20  # lines: of a function that is shown whole, and on each side of a hot line otherwise
 _SEARCHED = 2000  # files, for a function that the profile knows only by name
 
+Hot = tuple[float, str, int, str]  # a function's share of the time, its file, its hottest line and its name
+
 
 def file_map(names: Sequence[str], editable: Container[str], size: int = MAP_SIZE) -> str:
     """A line for each folder, those with editable files first, and with as many names as fit."""
@@ -37,23 +39,25 @@ def file_map(names: Sequence[str], editable: Container[str], size: int = MAP_SIZ
 def tour(program: Program, profile: Mapping[str, int]) -> list[str]:
     """The sections of a brief. `profile` has milliseconds by FILE:LINE:FUNCTION, and is untrusted."""
     sections = [f"### Its files\n{fenced(file_map(program.names, program.texts))}"]
-    hot: list[tuple[float, str, int, str]] = []
+    hot: list[Hot] = []
     for title, native in (("Python, with what it calls outside these files", False), ("Machine code", True)):
-        own = {p.removeprefix(NATIVE): ms for p, ms in profile.items() if p.startswith(NATIVE) == native and ms > 0}
-        if rows := list(_functions(own)):
-            lines = [
-                f"- {share:.0%} {one_line(name, 100)} ({one_line(file, 120)}{f':{line}' if line else ''})"
-                for share, file, line, name in rows
-            ]
-            sections.append("\n".join([f"### Where its CPU time goes: {title}", *lines]))
+        if rows := list(hot_functions(profile, native=native)):
+            sections.append("\n".join([f"### Where its CPU time goes: {title}", *map(listed, rows)]))
             hot += rows
     if not hot:
         sections.append("No profile could be taken.")
     return [*sections, "### Its code", *_code(program.texts, sorted(hot, reverse=True))]
 
 
-def _functions(profile: Mapping[str, int]) -> Iterator[tuple[float, str, int, str]]:
-    """The share, file, hottest line and name of each that matters."""
+def listed(function: Hot) -> str:
+    """A line of a profile."""
+    share, file, line, name = function
+    return f"- {share:.0%} {one_line(name, 100)} ({one_line(file, 120)}{f':{line}' if line else ''})"
+
+
+def hot_functions(profile: Mapping[str, int], *, native: bool) -> Iterator[Hot]:
+    """Those that matter, in machine code or in Python."""
+    profile = {p.removeprefix(NATIVE): ms for p, ms in profile.items() if p.startswith(NATIVE) == native and ms > 0}
     functions: defaultdict[tuple[str, str], Counter[int]] = defaultdict(Counter)
     for place, milliseconds in profile.items():
         if found := re.fullmatch(r"([^:]*):([0-9]{1,9}):(.*)", place):
@@ -64,7 +68,7 @@ def _functions(profile: Mapping[str, int]) -> Iterator[tuple[float, str, int, st
             yield lines.total() / total, file, lines.most_common(1)[0][0], name
 
 
-def _code(texts: Mapping[str, str], hot: Sequence[tuple[float, str, int, str]]) -> list[str]:
+def _code(texts: Mapping[str, str], hot: Sequence[Hot]) -> list[str]:
     """Every editable file if all fit, else the hot functions."""
     if len(texts) <= 40 and sum(len(name) + len(text) + 20 for name, text in texts.items()) <= CODE_SIZE:
         return [f"{name}\n{fenced(text)}" for name, text in texts.items()]

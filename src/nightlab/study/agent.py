@@ -12,13 +12,14 @@ from nightlab.problem import Program
 from nightlab.proposers import Proposal
 from nightlab.proposers.brief import diagnostics
 from nightlab.proposers.handed_in import with_files
+from nightlab.proposers.parents import Move
 from nightlab.proposers.replies import one_line
 from nightlab.study.copies import Files, Ticket, lay_out, ticket_of
 from nightlab.study.hunt import BEST
 from nightlab.study.inputs import say_if_edited
 from nightlab.study.search import Search
 from nightlab.study.steering import steered
-from nightlab.study.study import Study
+from nightlab.study.study import TIDY, Study
 
 
 class Asked(BaseModel):
@@ -52,14 +53,17 @@ class Told(BaseModel):
     trials_left: int | None = None  # of --trials, those for confirmation included
 
 
-def working_copy(search: Search, out: Path | None) -> Asked:
-    """The search's `ask`, with the parent's files laid out for an agent to edit."""
+def working_copy(search: Search, out: Path | None, chosen: str | None = None) -> Asked:
+    """The search's `ask`, with the files of its parent, or of the `chosen` one, laid out for an agent to edit."""
     study, name = search.study, search.study.name
     ask = search.ask()
     if not ask:
         raise _no_room(study)
     say_if_edited(study, search.problem)
     move = ask.move()
+    if chosen:
+        _require_program(study, chosen)
+        move = Move("improve" if chosen == study.standing.leader else "branch", chosen, why="you asked for it")
     parent = study.program(move.parent)
     folder = lay_out(study, parent, move.kind, out)
     files = [str(folder)] if parent.tree else [str(folder / file) for file in parent.files]
@@ -77,7 +81,9 @@ def working_copy(search: Search, out: Path | None) -> Asked:
     return Asked(study=name, brief=brief, parent=move.parent, folder=str(folder), files=files, candidates_left=left)
 
 
-def hand_in(search: Search, files: Files, idea: str, parent: str | None, usual_parent: str) -> CandidateRow:
+def hand_in(
+    search: Search, files: Files, idea: str, parent: str | None, usual_parent: str, *, tidy: bool = False
+) -> CandidateRow:
     """The search's `tell`, for an agent's files."""
     if not idea.strip():
         raise InputError("--idea: say in a sentence what you changed; later briefs remember it.")
@@ -85,8 +91,7 @@ def hand_in(search: Search, files: Files, idea: str, parent: str | None, usual_p
     ticket = _ticket(files, study.name)
     move = "branch" if parent and parent != study.standing.leader else ticket.move
     parent = parent or ticket.parent or usual_parent
-    if parent != study.standing.start and not ((row := study.candidate(parent)) and row.fingerprint):
-        raise InputError(f"Study {study.name} has no program {parent} to be the parent.")
+    _require_program(study, parent)
     program = with_files(study.program(parent), files, study.frozen.editable)
     # What a process was racing or confirming when it died: this is that agent trying again.
     unfinished = study.ledger.candidates.all(study=study.name, status="pending")
@@ -97,8 +102,13 @@ def hand_in(search: Search, files: Files, idea: str, parent: str | None, usual_p
             return row
     if not search.wants_more():
         raise _no_room(study)
+    if tidy and (study.settings.hunt or study.standing.leader == study.standing.champion):
+        raise InputError(
+            f"--tidy takes the place of a leader that has yet to be tested, and study {study.name} has none. "
+            "Hand the clean-up in with your next idea."
+        )
     (proposer,) = study.settings.routing.proposers
-    row = search.tell(Proposal(program, one_line(idea), parent, move, proposer=proposer))
+    row = search.tell(Proposal(program, one_line(idea), parent, TIDY if tidy else move, proposer=proposer))
     _amend_ticket(files, study.name, told=program.id)
     return row
 
@@ -124,6 +134,13 @@ def _amend_ticket(files: Files, study: str, **changes: str) -> None:
 def _ticket(files: Files, study: str) -> Ticket:
     found = ticket_of(files, study)
     return found[1] if found else Ticket(study=study)
+
+
+def _require_program(study: Study, id: str) -> None:
+    if id != study.standing.start and not ((row := study.candidate(id)) and row.fingerprint):
+        raise InputError(
+            f"Study {study.name} has no program {id} to be the parent. `nightlab show {study.name} --all` lists them."
+        )
 
 
 def _no_room(study: Study) -> InputError:

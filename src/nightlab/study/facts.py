@@ -77,11 +77,9 @@ class Facts:
 
     def shown(self, id: str) -> brief.Shown:
         row, trials = self._study.candidate(id), self._study.dev_trials(id)
-        profile = sum((Counter(trial.profile) for trial in trials if trial.profile), Counter[str]())
-        for program in filter(None, (id, row and row.parent)):  # a repository's; only a leader has its own
-            sampled = self._study.ledger.trials.first(study=self._study.name, candidate=program, label=PROFILE)
-            if sampled and not profile:
-                profile = Counter(sampled.profile)
+        profile = self._sampled(id) or sum((Counter(trial.profile) for trial in trials), Counter[str]())
+        if not profile and row and row.parent and self._study.frozen.editable.tree:  # only a leader has its own
+            profile = self._sampled(row.parent)
         failure = next((failure_of(trial) for trial in trials if trial.score is None), "")
         rival, role = self._study.standing.leader, "leader"
         if id == rival and row and row.parent:
@@ -89,6 +87,10 @@ class Facts:
         results = self._results(trials, self._study.dev_trials(rival))
         text = evaluator_text(self._study, self._evaluator, id)
         return brief.Shown(self._study.program(id), row.idea if row else "", results, profile, failure, text, role)
+
+    def _sampled(self, id: str) -> Counter[str]:
+        row = self._study.ledger.trials.first(study=self._study.name, candidate=id, label=PROFILE)
+        return Counter(row.profile if row else None)
 
     def _results(self, trials: list[TrialRow], rival: list[TrialRow] | None = None) -> list[brief.InstanceResult]:
         frozen, rivals = self._study.frozen, {(t.instance, t.seed): t for t in rival or ()}

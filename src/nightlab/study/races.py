@@ -15,7 +15,7 @@ from nightlab.study.front import Front
 from nightlab.study.learning import DevPairs, RaceLog
 from nightlab.study.settings import SCORE
 from nightlab.study.stopping import EarlyStops
-from nightlab.study.study import Study
+from nightlab.study.study import TIDY, Study
 from nightlab.study.trials import Trials
 from nightlab.study.wording import counted, gain_text
 
@@ -67,8 +67,9 @@ class Races:
         if stopped := self._stops.stop(row, pace):
             return stopped
         retold = row.number if study.retold(row) else 0
-        race = self.racing(row.id, leader, pace, retold).run()
-        if race.result == "trails" and (checks := self._checks_before_refusing()):
+        racing = self.racing(row.id, leader, pace, retold)
+        race = self._as_a_clean_up(racing) if row.move == TIDY else racing.run()
+        if race.result == "trails" and row.move != TIDY and (checks := self._checks_before_refusing()):
             self._run_leader(checks)  # its lead may have been luck
             leader = study.standing.leader
             race = self.racing(row.id, leader, pace, retold).run()
@@ -79,6 +80,13 @@ class Races:
         elif self._scores.comparable:
             self._run_leader(self._log.knowledge.cells_to_check(study.standing.leader, study.standing.defences))
         return row
+
+    def _as_a_clean_up(self, racing: Racing) -> Race:
+        """It runs on every instance, and leads unless it is clearly worse."""
+        race = replace(racing, least=max(racing.least, self._log.knowledge.instances)).run()
+        if race.result == "trails" and (race.close or race.gain >= 0):
+            return replace(race, result="leads")
+        return race
 
     def reconsider(self) -> None:
         """A leader has failed its test. A candidate that it had turned away races again, if it is clearly ahead now."""
@@ -175,7 +183,9 @@ class Races:
         step = race.gain * unit
         status = "leader" if leads else "rejected"
         reason = f"{gain_text(step, state.relative)} against the leader on {counted(len(race.ours), 'dev trial')}"
-        if self._seems_otherwise(race):
+        if leads and row.move == TIDY:
+            reason += ", which is enough for a clean-up"
+        elif self._seems_otherwise(race):
             reason += ", allowing for the luck in the leader's own score"
         elif race.gain > 0 and not leads:
             reason += ", which is more likely luck"

@@ -133,11 +133,15 @@ class Search:
         return int(self.study.ledger.candidates.value("count(*)", study=self.study.name, status="pending"))
 
     def _profile(self) -> None:
-        """A repository's leader is profiled for the briefs to come."""
+        """A leader is profiled for the briefs to come, where its trials cannot see into it."""
         study = self.study
-        if not self._resources or not study.frozen.editable.tree or is_model_free(study.settings.routing.proposers):
+        if not self._resources or not self.log.begun or is_model_free(study.settings.routing.proposers):
             return
-        if self.log.begun and self.wants_more() and self.budget.for_search() >= self._unstarted() + 3:
+        if not study.frozen.editable.tree:
+            compiled = self.problem.build_of(study.program(study.standing.leader))
+            if not compiled or study.settings.hunt or not self.pace().spare:
+                return
+        if self.wants_more() and self.budget.for_search() >= self._unstarted() + 3:
             self.tool_runs.profile_leader()
 
     def _unstarted(self) -> int:

@@ -29,6 +29,7 @@ COMPARISON = "comparison"  # a study of one treatment, which can be read and rel
 DEV = "dev"
 CHAMPION, FRONT, LINEAGE = "champion", "front", "lineage.git"  # in a study's folder
 TRIM = "trim"  # the move that takes an earlier step back
+TIDY = "tidy"  # the move of a clean-up, which need not be better than the leader
 ITSELF = "nightlab"  # the proposer of what the lab puts together from other candidates
 
 

@@ -1,8 +1,9 @@
-"""What a search runs for its proposers' eyes only: their commands, their tries, and a repository's profile."""
+"""What a search runs for its proposers' eyes only: their commands, their tries, and the leader's profile."""
 
 import functools
 import math
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from nightlab.files import read_text
 from nightlab.ledger import TrialRow
 from nightlab.phases import Label, Phase
 from nightlab.problem import Assessment, Program
-from nightlab.sandbox import Run, Sandbox
+from nightlab.sandbox import Run, Sandbox, filled_in
 from nightlab.study.budget import Budget
 from nightlab.study.settings import SCORE
 from nightlab.study.study import Study
@@ -24,6 +25,7 @@ from nightlab.study.trials import Trials
 PROFILE = str(Label.of(Phase.TOOL, "profile"))
 _GUEST = Path(__file__).with_name("_guest")
 _COMMAND_SECONDS = 120.0  # or a trial's limit, if that is longer
+_PROFILED_SECONDS = 10.0  # of a solver, which is told that this is its limit
 _TRIED = 3  # dev instances
 _SHARE = 0.5  # of a study's trials, where those are what limits it
 _ALWAYS = 6  # runs that the share does not hold back
@@ -64,19 +66,28 @@ class ToolRuns:
         return "\n".join([*lines, f"{better} is better. These are single runs, so a small difference may be noise."])
 
     def profile_leader(self) -> None:
-        """Run a repository's benchmark under the samplers, once for each leader."""
+        """Run a repository's benchmark, or a compiled solver, under the samplers: once for each leader."""
         study, leader = self._study, self._study.standing.leader
         if study.ledger.trials.first(study=study.name, candidate=leader, label=PROFILE):
             return
         study.say(activity="profiling")
         files = {f"profile/{name}": read_text(_GUEST / name) for name in ("profile.sh", "sampler.c")}
         files["profile/sitecustomize.py"] = read_text(_GUEST / "sampler.py")
-        files["profile/bench.sh"] = split_build(self._trials.problem.config.run or "")[1]
+        files["profile/run_once.py"] = read_text(_GUEST / "run_once.py")
+        files["profile/bench.sh"] = self._one_run()
         times = min(math.ceil(1 / self._trials.pace), 8)  # for about a second's samples
         run = self._shell(study.program(leader), f"sh ~/profile/profile.sh {times}", files)
         printed = run.solution.get("stdout", "") if isinstance(run.solution, dict) else ""
         profile = {place: int(ms) for ms, place in re.findall(r"(?m)^(\d{1,9})\t(.{1,400})$", str(printed))[:400]}
         self._record(study.program(leader), PROFILE, replace(run, profile=profile))
+
+    def _one_run(self) -> str:
+        command, seconds = self._trials.problem.config.run, min(self._trials.runner.time_limit, _PROFILED_SECONDS)
+        if self._study.frozen.editable.tree:
+            return split_build(command or "")[1]
+        if not command:
+            return f"timeout {seconds + 1:g} python ~/profile/run_once.py {seconds:g}"
+        return f"timeout {seconds + 1:g} sh -c {shlex.quote(filled_in(command, 0, seconds))} < instance.json"
 
     def _require_room(self, count: int) -> None:
         study, left = self._study, self._budget.for_search()
@@ -94,7 +105,8 @@ class ToolRuns:
         if failed := runner.build(program).failed:
             return failed
         job = runner.job(Trial(program, self._trials.dev_instances[0].path, 0))
-        given = {**job.files, "_nightlab_shell.py": read_text(_GUEST / "shell.py"), "_nightlab_command.sh": command}
+        shell = {"_nightlab_shell.py": read_text(_GUEST / "shell.py"), "_nightlab_command.sh": command}
+        given = {**job.files, **files, **shell}
         job = replace(job, files=given, entry="_nightlab_shell.py", command=None, imports=(), time_limit=seconds)
         return runner.execute(functools.partial(Sandbox.run, job=job))[0]
 

@@ -49,10 +49,10 @@ def _advance(search: ImproveSearch) -> None:
         study.set_status(*(Ending("open") if waits else search.ending or Ending("finished")))
 
 
-def ask(ledger: Ledger, name: str, out: Path | None = None) -> agent.Asked:
+def ask(ledger: Ledger, name: str, out: Path | None = None, parent: str | None = None) -> agent.Asked:
     """The brief for an outside agent, and a working copy."""
     study = agent.open_to_agents(Study(ledger, name))
-    return agent.working_copy(search_for(study), out)
+    return agent.working_copy(search_for(study), out, parent)
 
 
 def tell(
@@ -62,12 +62,14 @@ def tell(
     idea: str,
     parent: str | None = None,
     watcher: Watcher | None = None,
+    *,
+    tidy: bool = False,
 ) -> agent.Told:
     """Race an outside agent's program, given as files or as texts by name. Agents that tell at once take turns."""
     agent.open_to_agents(Study(ledger, name))
     with locked(ledger, name, watcher, wait=True) as study:
         search = search_for(agent.open_to_agents(study))
-        row = agent.hand_in(search, files, idea, parent, study.standing.leader)
+        row = agent.hand_in(search, files, idea, parent, study.standing.leader, tidy=tidy)
         _advance(search)
         agent.note_lead(files, ledger.candidates.first(study=name, number=row.number) or row)
         return agent.told(search, row.number)

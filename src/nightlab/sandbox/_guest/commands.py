@@ -47,10 +47,16 @@ def write_instance(instance: object) -> None:
         file.write(instance if isinstance(instance, str) else json.dumps(instance, default=lambda a: a.tolist()))
 
 
-def solutions(command: str, seed: int, time_limit: float) -> Iterator[object]:
-    """Each line of JSON that the command prints. Other lines are only output."""
+def filled_in(command: str, seed: int, time_limit: float) -> str:
+    """A run command with the values of its {instance}, {seed} and {time_limit}."""
     for name, value in (("instance", INSTANCE_FILE), ("seed", seed), ("time_limit", time_limit)):
         command = command.replace(f"{{{name}}}", str(value))
+    return command
+
+
+def solutions(command: str, seed: int, time_limit: float) -> Iterator[object]:
+    """Each line of JSON that the command prints. Other lines are only output."""
+    command = filled_in(command, seed, time_limit)
     with open(INSTANCE_FILE, "rb") as instance:
         process = subprocess.Popen(command, shell=True, stdin=instance, stdout=subprocess.PIPE)
     assert process.stdout

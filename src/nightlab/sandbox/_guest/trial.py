@@ -221,18 +221,21 @@ def _seed(seed: int) -> None:
 def _profile(mailbox: channel.Mailbox, scratch: str) -> None:
     """Note which of the candidate's lines is running, a hundred times a CPU second. A hint, not evidence."""
     samples: dict[str, int] = {}
-    counted = time.process_time()
+    counted = own = time.process_time()  # it has one thread so far
 
     def sample(_: int, frame: types.FrameType | None) -> None:
-        nonlocal counted
+        nonlocal counted, own
         while frame and (not frame.f_code.co_filename.startswith(scratch) or frame.f_code.co_name in _INLINE):
             frame = frame.f_back
         # Python runs a handler only between its own steps, so one call may stand for a long one in a library.
-        before, counted = counted, time.process_time()
+        here, everywhere = time.thread_time() - own, time.process_time() - counted
+        own, counted = own + here, counted + everywhere
         place = "::(handing in solutions)"
         if frame:
             place = f"{frame.f_code.co_filename[len(scratch) + 1 :]}:{frame.f_lineno}:{frame.f_code.co_name}"
-        samples[place] = samples.get(place, 0) + round(1000 * (counted - before))
+        for where, seconds in ((place, here), ("::(other threads)", everywhere - here)):
+            if milliseconds := max(round(1000 * seconds), 0):
+                samples[where] = samples.get(where, 0) + milliseconds
         mailbox.put_profile(sorted(samples.items(), key=lambda item: -item[1])[:40])
 
     _signal.signal(_signal.SIGPROF, sample)

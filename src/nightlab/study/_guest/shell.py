@@ -1,5 +1,6 @@
 """Runs a proposer's shell command among the files of a problem that is no repository."""
 
+import contextlib
 import json
 import os
 import pickle
@@ -11,10 +12,9 @@ from typing import Any
 
 def solve(instance: Any, seed: int, time_limit: float) -> dict[str, Any]:
     """The command's exit status and output. It finds the trial's Python as `python`, and the instance in a file."""
-    try:
+    Path("instance.pickle").write_bytes(pickle.dumps(instance))
+    with contextlib.suppress(TypeError):  # it has arrays
         Path("instance.json").write_text(instance if isinstance(instance, str) else json.dumps(instance))
-    except TypeError:  # it has arrays
-        Path("instance.pickle").write_bytes(pickle.dumps(instance))
     Path(".bin").mkdir()
     for name in ("python", "python3"):
         Path(".bin", name).symlink_to(sys.executable)
