@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import nightlab
-from tests.support.toy import solver, toy_problem
+from tests.support.toy import rows, solver, toy_problem
 
 
 def test_ask_takes_its_own_earlier_copy_unless_an_edit_would_be_lost():
@@ -64,3 +64,15 @@ def test_a_clean_up_takes_the_place_of_an_untested_leader_unless_it_is_worse():
     assert (clean.leader, clean.reason.rpartition(", ")[2]) == (clean.id, "which is enough for a clean-up")
     champion = nightlab.finish("s").champion
     assert (champion.id, champion.gain) == (clean.id, pytest.approx(0.5))
+
+
+def test_a_candidate_gets_the_trials_that_were_asked_for():
+    def trials_of(effort, trials):
+        program = solver(f"return {effort} + random.random() / 100", "import random")
+        told = nightlab.tell("s", {"solver.py": program}, "an idea", trials=trials)
+        return len(rows("trials", candidate=told.id))
+
+    nightlab.run(toy_problem(solver("return 1 + random.random() / 100", "import random")), model="agent", study="s")
+    assert [trials_of(0.5, 11), trials_of(0.99, 3), trials_of(0.6, 1)] == [11, 3, 1]
+    with pytest.raises(nightlab.InputError, match="between 1 and"):
+        trials_of(0.7, 0)

@@ -56,12 +56,20 @@ def ask(study: str, lab: LabPath, out: Path | None, parent: str | None = None) -
 
 
 def tell(
-    study: str, lab: LabPath, files: Files, idea: str, parent: str | None, watch: Watch, *, tidy: bool = False
+    study: str,
+    lab: LabPath,
+    files: Files,
+    idea: str,
+    parent: str | None,
+    watch: Watch,
+    *,
+    tidy: bool = False,
+    trials: int | None = None,
 ) -> "Told":
     """Race an outside agent's candidate."""
     from nightlab.kinds.improve import stages
 
     with Ledger(lab) as ledger:
-        told = stages.tell(ledger, study, files, idea, parent, watch, tidy=tidy)
+        told = stages.tell(ledger, study, files, idea, parent, watch, tidy=tidy, trials=trials)
         discard_plots(ledger.study_folder(study))
         return told

@@ -75,18 +75,20 @@ def tell(
     *,
     parent: str | None = None,
     tidy: bool = False,
+    trials: int | None = None,
     lab: LabPath = None,
     watch: Watch = None,
 ) -> Any:
     """Hand in a candidate to be raced and confirmed, or a move in a world. `files` are paths, or texts by name.
 
-    With `tidy` it is a clean-up, and takes the lead unless it is clearly worse.
+    With `tidy` it is a clean-up, and takes the lead unless it is clearly worse. With `trials` it has so many
+    dev trials, where the race would decide that.
     """
     paths = [files] if isinstance(files, str) else files
     given = paths if isinstance(paths, Mapping) else [*map(Path, paths)]
-    if tidy:
-        _require_improving(study, lab, "--tidy")
-        return improving.tell(study, lab, given, idea, parent, watch, tidy=True)
+    if tidy or trials is not None:
+        _require_improving(study, lab, "--tidy" if tidy else "--trials")
+        return improving.tell(study, lab, given, idea, parent, watch, tidy=tidy, trials=trials)
     return kind(study, lab).tell(study, lab, given, idea, parent, watch)
 
 

@@ -41,11 +41,14 @@ def tell(
         str | None, Option(metavar="ID", help="[default: the working copy's parent, else the leader]")
     ] = None,
     tidy: Annotated[bool, Option("--tidy", help="It is a clean-up: it leads unless it is clearly worse.")] = False,
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Give it so many dev trials. [default: until the result is clear]")
+    ] = None,
     lab: common.Lab = None,
 ) -> Output:
     """Hand in a candidate, to be raced and confirmed, or a move in a world."""
     view = view_of(study, lab)
-    told = nightlab.tell(study, files, idea, parent=parent, tidy=tidy, lab=lab, watch=view.telling())
+    told = nightlab.tell(study, files, idea, parent=parent, tidy=tidy, trials=trials, lab=lab, watch=view.telling())
     yield Answer(told)
     view.say_told(told, f" --lab {shlex.quote(str(lab))}" if lab else "")
 

@@ -43,6 +43,7 @@ class Pace:
     per_idea: float = 1.0  # the trials that are left for each idea to come; 1 where trials are what is scarce
     batch: int = 1  # trials that take no longer than one
     most: float = math.inf  # trials
+    asked: int | None = None  # the trials that an agent wants its candidate to have, however the race stands
 
     @property
     def spare(self) -> bool:
@@ -86,9 +87,7 @@ def score_start(rules: Rules, trials: DevTrials, start: str, pace: Pace) -> Resu
 def first_round(knowledge: Knowledge, pace: Pace) -> int:
     """How many trials a race begins with."""
     rules = knowledge.scale.rules
-    if knowledge.steady:
-        return min(pace.batch, rules.dev_instances)
-    return min(pace.batch, rules.dev_cells)
+    return min(pace.batch, pace.asked or pace.batch, rules.dev_instances if knowledge.steady else rules.dev_cells)
 
 
 @dataclass
@@ -166,7 +165,7 @@ class Racing:
         if retries or not (wanted := self._wanted(estimate) - done) > 0:
             return retries
         size = min(max(done // 2, 1), wanted)
-        size = math.ceil(size / self.pace.batch) * self.pace.batch
+        size = wanted if self.pace.asked else math.ceil(size / self.pace.batch) * self.pace.batch
         if self.knowledge.steady and done < count:
             size = min(size, count - done)
         return [cell for cell in first_cells(self.candidate, count, done + size) if cell not in self._ours][:size]
@@ -175,6 +174,8 @@ class Racing:
         """How many trials the race should have in all, as things stand."""
         rules, pace, done = self.knowledge.scale.rules, self.pace, len(self._ours)
         count = rules.dev_instances
+        if pace.asked:
+            return max(pace.asked, self.least)
         if not estimate:
             return count if self.knowledge.steady or not pace.spare else rules.dev_cells
         ahead = estimate.effect.mean + self._rescue() > 0

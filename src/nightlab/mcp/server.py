@@ -188,20 +188,25 @@ def serve(lab: Path | None, problems: Sequence[Problem]) -> None:
 
     @tool
     def tell(
-        study: str, files: list[str] | dict[str, str], idea: str = "", parent: str | None = None, tidy: bool = False
+        study: str,
+        files: list[str] | dict[str, str],
+        idea: str = "",
+        parent: str | None = None,
+        tidy: bool = False,
+        trials: int | None = None,
     ) -> dict[str, Any]:
         """Hand in a candidate. It is compared with the leader on dev, and a clear win may be confirmed at once.
 
         `files` are the paths of the working copy that you edited, or whole texts by file name. With texts, also
         give the `parent` that `ask` named. `idea` says in one sentence what you changed. With `tidy` it is only a
-        clean-up, and takes the lead unless it is clearly worse.
+        clean-up, and takes the lead unless it is clearly worse. `trials` fixes how many dev trials it gets.
 
         In a world, hand in one move, as in `files={"reply.md": "PREDICTION: ..."}`.
         """
         copies = lab_folder(lab) / "studies" / study / "work"
         if isinstance(files, list) and not all(Path(file).resolve().is_relative_to(copies) for file in files):
             raise ToolError("Paths must lie in a working copy that `ask` laid out. Send other files as texts.")
-        return dict(nightlab.tell(study, files, idea, parent=parent, tidy=tidy, lab=lab))
+        return dict(nightlab.tell(study, files, idea, parent=parent, tidy=tidy, trials=trials, lab=lab))
 
     tool(pages.more)
     for name in Toolbox.NAMES:

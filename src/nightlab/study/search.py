@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import sys
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -42,6 +43,7 @@ class Search:
         self.study = study
         self.ending: Ending | None = None
         self.promising: collections.deque[CandidateRow] = collections.deque(maxlen=2)  # of models; worth a review
+        self.trials_asked: int | None = None  # by the agent whose candidate is raced
         self.one_at_a_time = False  # asking ahead has been seen to waste ideas
         self._crashed: list[CandidateRow] = []  # of models; each gets one repair
         self._started: set[int] = set()  # the waiting candidates whose first trials have been started
@@ -111,7 +113,7 @@ class Search:
 
     def pace(self) -> Pace:
         """What the budget allows the race of the oldest candidate that is waiting."""
-        return self.budget.pace(max(self.waiting - 1, 0))
+        return replace(self.budget.pace(max(self.waiting - 1, 0)), asked=self.trials_asked)
 
     def trials_for_the_end(self) -> int | None:
         """For a kind of study that ends with something else than a test of its leader."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from nightlab.errors import InputError
 from nightlab.kinds.improve.hunt import search_for
 from nightlab.kinds.improve.search import ImproveSearch
 from nightlab.kinds.improve.trimming import trim
@@ -12,6 +13,8 @@ from nightlab.study.session import FINISHED_EARLY, TRIALS_ARE_SPENT, Ending
 from nightlab.study.study import Study, Watcher, locked
 from nightlab.study.supply import open_supply
 from nightlab.study.trials import TrialsSpent
+
+_MOST_ASKED = 10_000  # trials of one candidate
 
 
 def run_study(ledger: Ledger, name: str, watcher: Watcher | None = None, *, finish: bool = False) -> None:
@@ -64,11 +67,17 @@ def tell(
     watcher: Watcher | None = None,
     *,
     tidy: bool = False,
+    trials: int | None = None,
 ) -> agent.Told:
     """Race an outside agent's program, given as files or as texts by name. Agents that tell at once take turns."""
-    agent.open_to_agents(Study(ledger, name))
+    study = agent.open_to_agents(Study(ledger, name))
+    if trials is not None and study.settings.hunt:
+        raise InputError("--trials: in a hunt, a candidate runs once on each instance. Leave it out.")
+    if trials is not None and not 1 <= trials <= _MOST_ASKED:
+        raise InputError(f"--trials must be between 1 and {_MOST_ASKED:,}.")
     with locked(ledger, name, watcher, wait=True) as study:
         search = search_for(agent.open_to_agents(study))
+        search.trials_asked = trials
         row = agent.hand_in(search, files, idea, parent, study.standing.leader, tidy=tidy)
         _advance(search)
         agent.note_lead(files, ledger.candidates.first(study=name, number=row.number) or row)
