@@ -141,7 +141,7 @@ class Search:
             return
         if not study.frozen.editable.tree:
             compiled = self.problem.build_of(study.program(study.standing.leader))
-            if not compiled or study.settings.hunt or not self.pace().spare:
+            if not compiled or study.settings.hunt or not (self.trials_asked or self.pace().spare):
                 return
         if self.wants_more() and self.budget.for_search() >= self._unstarted() + 3:
             self.tool_runs.profile_leader()
