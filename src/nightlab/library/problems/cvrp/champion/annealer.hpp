@@ -1,49 +1,41 @@
 // Ruin and recreate by strings (after Christiaens and Vanden Berghe's SISR), with a price on overload for each route.
 #pragma once
-#include "route.hpp"
+#include "bench.hpp"
+#include "pool.hpp"
 
-// MORE leans towards ruining several routes. An overload is priced as if it were larger by FLAT mean demands. BY_*
-// weigh the orders of insertion. A route is scanned if TRUST times its last known detour could be the cheapest.
-constexpr double REMOVED = 10.0;  // tune: 5.0..16.0
-constexpr double LONGEST_STRING = 10.0;  // tune: 4.0..24.0
+// REMOVED and CROSS hold for routes of LONG_ENOUGH stops or more; shorter ones get less of both.
+// MORE leans towards ruining several routes. Up to OUTSIDE routes that are not ruined may take customers too.
+constexpr double REMOVED = 10.5;  // tune: 5.0..16.0
+constexpr double LONGEST_STRING = 11.0;  // tune: 4.0..16.0
 constexpr double SPLIT = 0.7;  // tune: 0.0..0.9
 constexpr double SPLIT_GROWTH = 0.9;  // tune: 0.0..0.98
-constexpr double BLINK = 0.01;  // tune: 0.001..0.1 log
-constexpr double CROSS = 0.2;  // tune: 0.0..0.6
-constexpr double PRICE_STEP = 0.0015;  // tune: 0.0003..0.05 log
-constexpr double FLAT = 0.1;  // tune: 0.0..0.5
-constexpr double BY_CHANCE = 4.0;  // tune: 0.2..12.0 log
-constexpr double BY_DEMAND = 4.0;  // tune: 0.2..12.0 log
-constexpr double BY_FAR = 3.0;  // tune: 0.2..12.0 log
-constexpr double BY_NEAR = 1.0;  // tune: 0.2..12.0 log
+constexpr double CROSS = 0.22;  // tune: 0.0..0.6
+constexpr double PRICE_STEP = 0.003;  // tune: 0.0003..0.05 log
 constexpr double MORE = 0.8;  // tune: 0.0..1.0
 constexpr double CROSS_GATE = 0.5;  // tune: 0.0..1.0
-constexpr double TRUST = 0.9;  // tune: 0.2..1.0
+constexpr double EXILE = 0.4;  // tune: 0.0..0.9
+constexpr double PARTNERS_EXILE = 0.7;  // tune: 0.0..1.0
+constexpr int OUTSIDE = 3, LONG_ENOUGH = 18;
 
 class Annealer {
 public:
     std::vector<int> seeds;  // where ruins begin: by default, at every customer
+    float least_price;       // of a unit of overload, in any route
 
-    Annealer(const Instance& in, Random& random, float usual_price)
-        : in(in), random(random), usual_price(usual_price), about(in.nodes) {
-        for (float& value : blinks) value = random.unit() < BLINK ? NEVER : 0;
+    Annealer(const Instance& in, Random& random, float edge, float usual_price)
+        : least_price(usual_price), in(in), random(random), usual_price(usual_price), bench(in, random, edge),
+          about(in.nodes) {
         for (int i = 0; i < DRAWS; i++) {
             exponential[i] = -std::log((i + 0.5) / DRAWS);
             spared[i] = 1 + int(exponential[i] / -std::log(SPLIT_GROWTH + 1e-9));
         }
-        flat = FLAT * std::accumulate(in.demand, in.demand + in.nodes, 0.) / in.nodes;
-        for (int i = 0; i < 64; i++) {
-            double at = (i + 0.5) / 64 * (BY_CHANCE + BY_DEMAND + BY_FAR + BY_NEAR);
-            orders[i] = (at > BY_CHANCE) + (at > BY_CHANCE + BY_DEMAND) + (at > BY_CHANCE + BY_DEMAND + BY_FAR);
-        }
-        float farthest = 1e-9f;
-        for (int c = 1; c < in.nodes; c++) farthest = std::max(farthest, round_trip(c));
-        int64_t largest = std::max<int64_t>(1, *std::max_element(in.demand, in.demand + in.nodes));
+        double logs = 0;
         for (int c = 1; c < in.nodes; c++) {
-            int far = round_trip(c) / farthest * 4095;
-            about[c] = {-1, 0, 0, in.distance(0, c), round_trip(c), float(in.demand[c]),
-                        {0, uint16_t(4095 - in.demand[c] * 4095 / largest), uint16_t(4095 - far), uint16_t(far)}};
+            float spacing = in.distance(c, in.near(c)[std::min(8, in.width - 1)]) + 0.3f * edge + 1e-9f;
+            about[c] = {-1, 0, 0, 0, in.distance(0, c) + in.distance(c, 0), float(in.demand[c]), std::sqrt(spacing)};
+            logs += std::log(about[c].warmth);
         }
+        for (About& one : about) one.warmth = std::clamp(one.warmth / std::exp(logs / (in.nodes - 1)), 0.4, 2.5);
     }
 
     // Work on these tours alone. The `missing` customers are inserted first.
@@ -52,28 +44,33 @@ public:
         customers = missing;
         slots = (tours.size() * 9 / 8 + 3 + W - 1) / W * W;
         routes.resize(slots), best_tours.resize(slots);
-        price.assign(slots, usual_price), room.assign(slots, 0), barred.assign(slots, 0), unsaved.assign(slots, true);
-        overloaded = 0;
+        price.assign(slots, usual_price), room.assign(slots, 0), hidden.assign(slots, 0), unsaved.assign(slots, true);
+        ruin_of.assign(slots, -1), unfed.assign(slots, true);
+        overloaded = 0, cost = 0, best_cost = INFINITY;
         for (int slot = 0; slot < slots; slot++) {
             bool given = slot < int(tours.size());
             routes[slot].write(in, given ? tours[slot].stops : std::vector<int>());
             if (given) {
                 price[slot] = tours[slot].price;
-                for (int c : tours[slot].stops) about[c].slot = slot, customers.push_back(c);
+                customers.insert(customers.end(), tours[slot].stops.begin(), tours[slot].stops.end());
             }
-            note_room(slot);
+            note(slot);
         }
+        find_vacant();
         detours.resize(customers.size() * slots);
-        for (size_t i = 0; i < customers.size(); i++) about[customers[i]].row = i * slots, about[customers[i]].uses = 0;
+        std::sort(customers.begin(), customers.end(), [&](int a, int b) { return in.demand[a] < in.demand[b]; });
+        for (size_t i = 0; i < customers.size(); i++) {
+            About& own = about[customers[i]];
+            own.rank = i, own.row = i * slots, own.uses = 0;
+        }
         seeds = customers;
-        longest = std::min<float>(LONGEST_STRING, float(customers.size()) / tours.size());
-        strings = std::max(1., 4 * REMOVED / (1 + longest) - 1);
-        cost = in.length(tours), best_cost = INFINITY;
-        for (int c : missing) {
-            change = 0;
-            if (!put_back(c, NEVER / 2)) touch(0), change = routes[0].insert(in, 0, c), about[c].next_slot = 0;
-            removed[0] = c, removed_count = 1;
-            commit();
+        double stops = double(customers.size()) / tours.size(), length = std::min(1., stops / LONG_ENOUGH);
+        longest = std::clamp(0.85 * stops, 1., LONGEST_STRING), crossing = CROSS * length;
+        strings = std::clamp(4 * REMOVED * (0.6 + 0.4 * length) / (1 + longest) - 1, 1., MOST_RUINED - 1.);
+        for (size_t done = 0; done < missing.size();) {
+            begin_step();
+            for (size_t i = done; i < std::min(done + 6, missing.size()); i++) bench.path.push(in, missing[i]);
+            if (recreate(NEVER / 4, -1, Bench::MOST - 1)) done += bench.customers;
         }
         keep_if_best();
     }
@@ -83,27 +80,32 @@ public:
         float rise = 1 + haste * PRICE_STEP * (1 - tolerance), fall = 1 - haste * PRICE_STEP * tolerance;
         while (steps--) {
             int seed = seeds[random.under(seeds.size())];
-            float allowed = heat * exponential[random.under(DRAWS)];
-            change = fees = 0;
-            if (steps % 8 || !turn(seed, allowed)) ruin(seed);
-            int count = touched_count;
-            if (recreate(allowed)) {
-                commit();
-                keep_if_best();
-            } else {
-                undo();
-            }
-            for (int i = 0; i < count; i++) {
-                float& own = price[touched[i]];
-                own = std::clamp(own * (room[touched[i]] < 0 ? rise : fall), usual_price, usual_price * 1e6f);
+            float allowed = heat * about[seed].warmth * exponential[random.under(DRAWS)];
+            if (steps % 4 == 0 && turn(seed, allowed)) keep_if_best();
+            ruin(seed);
+            if (recreate(allowed, heat / 100, OUTSIDE)) keep_if_best();
+            for (int i = 0; i < ruined; i++) {
+                int slot = ruins[i].slot;
+                ruin_of[slot] = -1, hidden[slot] = routes[slot].stops() ? 0 : NEVER;
+                price[slot] = std::clamp(price[slot] * (room[slot] < 0 ? rise : fall), least_price, usual_price * 1e6f);
             }
         }
     }
 
+    // Add the feasible routes that have changed since the last call.
+    void feed(Pool& pool) {
+        for (int slot = 0; slot < slots && !pool.full(); slot++) {
+            const Route& route = routes[slot];
+            if (std::exchange(unfed[slot], false) && route.stops() && route.load() <= in.capacity)
+                pool.add({&route.node[1], &route.node[route.size - 1]}, route.length());
+        }
+    }
+
     bool feasible() const { return !overloaded; }
+    int overloads() const { return overloaded; }
     double priced_cost() const {
         double sum = cost;
-        for (int slot = 0; slot < slots; slot++) sum += price[slot] * excess(routes[slot].load);
+        for (int slot = 0; slot < slots; slot++) sum += fee(slot, routes[slot].load());
         return sum;
     }
     double least_cost() const { return best_cost; }
@@ -111,8 +113,8 @@ public:
     void aim_at_overloads() {
         seeds.clear();
         for (int slot = 0; slot < slots; slot++)
-            for (int place = 0; room[slot] < 0 && place < routes[slot].size; place++)
-                seeds.push_back(routes[slot].stop(place));
+            for (int place = 1; room[slot] < 0 && place <= routes[slot].stops(); place++)
+                seeds.push_back(routes[slot].node[place]);
     }
 
     // The best feasible plan since `load`, or the present one.
@@ -128,74 +130,65 @@ public:
     }
 
 private:
-    static constexpr int DRAWS = 2048, MOST_REMOVED = 64, LONG_ROUTE = 40;
+    static constexpr int DRAWS = 2048, LONG_ROUTE = 40, MOST_RUINED = Bench::MOST - OUTSIDE - 1;
     struct About {
-        int slot = -1, row, uses;  // -1 if it is not loaded; its row of `detours`, and how long that stays fresh
-        float home, round_trip, demand;
-        uint16_t rank[4];  // in each order of insertion
-        int next_slot = 0;
+        int slot = -1, place;  // -1 if it is not loaded
+        int row, uses;         // its row of `detours`, and how long that stays fresh
+        float round_trip, demand;
+        float warmth;  // its share of the heat: more where customers lie far apart
+        int rank = 0;  // among the loaded ones, by demand
+    };
+    struct Cut {
+        int from, to;
+    };
+    struct Ruin {
+        int slot, count;
+        int64_t load;  // of what is left
+        Cut gap, cuts[Bench::MOST];  // in order; `gap` is one of them
     };
 
     const Instance& in;
     Random& random;
-    float usual_price, longest, strings, flat;
-    char orders[64];
-    float blinks[DRAWS + W], exponential[DRAWS];
+    float usual_price, longest, strings, crossing;
+    float exponential[DRAWS];
     int spared[DRAWS];
+    Bench bench;
     std::vector<About> about;
-    std::vector<int> customers, buffer[4];
+    std::vector<int> customers;
 
-    int slots = 0, overloaded = 0;
+    int slots = 0, overloaded = 0, vacant = -1;
     double cost = 0, best_cost = INFINITY;
     std::vector<Route> routes;
-    std::vector<float> price, room, barred;  // `room` is as of the last commit; a touched route is barred
+    std::vector<float> price, room, hidden;  // a route that is empty or being ruined is hidden from `add_outside`
     std::vector<float> detours;              // what each customer lately cost in each route: a filter, not a price
     std::vector<std::vector<int>> best_tours;
-    std::vector<char> unsaved;
+    std::vector<char> unsaved, unfed;
 
     // The step in progress.
-    double change = 0, fees = 0;
-    int removed[MOST_REMOVED], removed_count = 0, touched[2 * MOST_REMOVED], touched_count = 0, gap[2 * MOST_REMOVED];
-    bool crossed = false;
-    Route backup[2 * MOST_REMOVED];
+    double spent = 0;
+    int ruined = 0, on_bench[Bench::MOST];
+    Ruin ruins[MOST_RUINED];
+    std::vector<int> ruin_of;
+    Route drafts[Bench::MOST];
+    Path around[3];  // the partners on offer, and the nodes before and after each
 
-    float round_trip(int c) const { return in.distance(0, c) + in.distance(c, 0); }
-    float excess(int64_t load) const {
-        return float(std::max<int64_t>(0, load - in.capacity)) + flat * (load > in.capacity);
-    }
-    float fee(int slot, int64_t more) const {
-        return price[slot] * (excess(routes[slot].load + more) - excess(routes[slot].load));
+    float fee(int slot, int64_t load) const {
+        return price[slot] * (float(std::max<int64_t>(0, load - in.capacity)) + bench.flat * (load > in.capacity));
     }
 
-    void note_room(int slot) {
-        float now = in.capacity - routes[slot].load;
+    // Count a route that has just been put in its slot.
+    void note(int slot) {
+        const Route& route = routes[slot];
+        float now = in.capacity - route.load();
         overloaded += (now < 0) - (room[slot] < 0);
-        room[slot] = now;
+        room[slot] = now, hidden[slot] = route.stops() ? 0 : NEVER, unsaved[slot] = unfed[slot] = true;
+        cost += route.length();
+        for (int place = 1, end = route.size - 1; place < end; place++)
+            about[route.node[place]].slot = slot, about[route.node[place]].place = place;
     }
 
-    void touch(int slot) {
-        if (barred[slot]) return;
-        barred[slot] = NEVER;
-        backup[touched_count].copy(routes[slot]);
-        touched[touched_count++] = slot;
-    }
-
-    void undo() {
-        for (int i = 0; i < touched_count; i++) std::swap(routes[touched[i]], backup[i]), barred[touched[i]] = 0;
-        touched_count = removed_count = crossed = 0;
-    }
-
-    void commit() {
-        cost += change;
-        for (int i = 0; i < removed_count; i++) about[removed[i]].slot = about[removed[i]].next_slot;
-        for (int i = 0; i < touched_count; i++) {
-            int slot = touched[i];
-            note_room(slot);
-            barred[slot] = 0, unsaved[slot] = true;
-            for (int place = 0; crossed && place < routes[slot].size; place++)
-                about[routes[slot].stop(place)].slot = slot;
-        }
-        touched_count = removed_count = crossed = 0;
+    void find_vacant() {
+        for (vacant = 0; vacant < slots && routes[vacant].stops();) vacant++;
     }
 
     void keep_if_best() {
@@ -205,152 +198,251 @@ private:
             if (std::exchange(unsaved[slot], false)) routes[slot].read(best_tours[slot]);
     }
 
-    void cut(int slot, int first, int count) {
-        float before = excess(routes[slot].load);
-        change += routes[slot].cut(in, first, count, removed + removed_count);
-        fees += price[slot] * (excess(routes[slot].load) - before);
-        removed_count += count;
+    void begin_step() { spent = ruined = bench.routes = bench.path.size = 0, bench.exile = -1; }
+
+    void cut(Ruin& ruin, int from, int to) {
+        const Route& route = routes[ruin.slot];
+        spent += in.distance(route.node[from - 1], route.node[to]) -
+                 (route.upto[to].length - route.upto[from - 1].length);
+        ruin.load -= route.upto[to - 1].load - route.upto[from - 1].load;
+        bench.path.append(route, from, to);
+        int at = ruin.count++;
+        for (; at && ruin.cuts[at - 1].from > from; at--) ruin.cuts[at] = ruin.cuts[at - 1];
+        ruin.gap = ruin.cuts[at] = {from, to};
     }
 
-    // Take a string of stops out of each of a few routes that pass near the seed.
+    // Large customers trade places over long distances. Of some with a similar demand, this is the cheapest to swap
+    // with the seed, or 0.
+    template <class Points>
+    int partner_of(int seed) {
+        constexpr int TRIED = 32;
+        const About& own = about[seed];
+        const Route& home = routes[own.slot];
+        int count = customers.size(), reach = count / 12 + 1;
+        int first = std::max(0, std::min(own.rank - TRIED / 2 + random.under(2 * reach) - reach, count - TRIED));
+        float extra[TRIED] = {};  // the change in fees, less the legs that the other gives up
+        for (Path& path : around) path.size = 0;
+        for (int i = first; i < std::min(first + TRIED, count); i++) {
+            const About& other = about[customers[i]];
+            const Route& route = routes[other.slot];
+            if (other.slot == own.slot || (route.stops() == 1 && home.stops() == 1)) continue;
+            float shift = own.demand - other.demand, theirs = room[other.slot];
+            float fees = price[own.slot] * std::max(0.f, -room[own.slot] - shift) +
+                         price[other.slot] * (std::max(0.f, shift - theirs) - std::max(0.f, -theirs));
+            extra[around[0].size] = fees - route.leg[other.place - 1] - route.leg[other.place];
+            for (int side = 0, k = other.place - 1; side < 3; side++, k++)
+                around[side].push(route.node[k], route.x[k], route.y[k]);
+        }
+        if (!around[0].size) return 0;
+        Points before = Points::only(home, own.place - 1), after = Points::only(home, own.place + 1);
+        Points it = Points::only(home, own.place);
+        Floats best = all(NEVER);
+        for (int k = 0; k < around[0].size; k += W) {
+            Points other = Points::at(around[1], k);
+            Floats cost = Points::at(around[0], k).rough(in, it) + it.rough(in, Points::at(around[2], k)) +
+                          before.rough(in, other) + other.rough(in, after) + vector_at<Floats>(extra + k);
+            best = LANE + k < around[0].size ? lesser(best, tagged(cost, LANE + k, TRIED - 1)) : best;
+        }
+        return around[1].node[Ints(least(best))[0] & (TRIED - 1)];
+    }
+
+    // Take a string of stops out of each of a few routes that pass near the seed, and lay the rest on the bench.
+    // The more of a vehicle the seed fills, the more often one of them is that of a partner.
     void ruin(int seed) {
+        begin_step();
         int wanted = 1 + int(float(MORE) + random.unit() * (strings - float(MORE)));
-        for (const int *c = in.near(seed), *end = c + in.width; wanted && c < end; c++) {
-            int slot = about[*c].slot;
-            if (slot < 0 || (barred[slot] && routes[slot].size < LONG_ROUTE)) continue;
-            int size = routes[slot].size, place = routes[slot].find(*c);
-            if (place >= size) continue;
+        int partner = 0;
+        if (random.unit() * in.capacity < about[seed].demand)
+            partner = with_points(in, [&](auto points) { return partner_of<decltype(points)>(seed); });
+        if (partner) wanted = std::max(2, wanted - 1);
+        for (int i = -!!partner; i < in.width; i++) {
+            int c = i < 0 ? partner : in.near(seed)[i], slot = about[c].slot, place = about[c].place;
+            if (slot < 0) continue;
+            int size = routes[slot].stops(), known = ruin_of[slot];
+            if (known >= 0 && size < LONG_ROUTE) continue;
             uint64_t dice = random.next();
             auto roll = [&](int shift) { return int(dice >> shift & 0xfff) * 0x1p-12f; };
-            int count = 1 + int(roll(0) * std::min<float>(size, longest)), kept = 0;
-            if (removed_count + count > MOST_REMOVED) break;
-            if (count > 1 && count < size && roll(12) < float(SPLIT)) kept = std::min(size - count, spared[dice >> 53]);
-            int span = count + kept, low = std::max(0, place - span + 1), high = std::min(place, size - span);
+            int count = std::min(1 + int(roll(0) * std::min<float>(size, longest)), Bench::MOST - bench.path.size);
+            int kept = std::min(size - count, spared[dice >> 53]) * ((count > 1) & (roll(12) < float(SPLIT)));
+            int span = count + kept, low = std::max(1, place - span + 1), high = std::min(place, size + 1 - span);
             int first = low + int(roll(24) * (high - low + 1));
-            touch(slot);
-            if (kept) {
-                int ahead = 1 + int(roll(36) * (count - 1));
-                cut(slot, first + ahead + kept, count - ahead);
-                count = ahead;
+            if (known < 0) {
+                known = ruin_of[slot] = ruined++, hidden[slot] = NEVER;
+                ruins[known].slot = slot, ruins[known].count = 0, ruins[known].load = routes[slot].load();
             }
-            cut(slot, first, count);
-            if (touched[touched_count - 1] == slot) gap[touched_count - 1] = first;
-            wanted--;
+            Ruin& ruin = ruins[known];
+            auto meets = [&](Cut other) { return other.from <= first + span && first <= other.to; };
+            if (ruin.count && std::any_of(ruin.cuts, ruin.cuts + ruin.count, meets)) continue;
+            int ahead = kept ? 1 + int(roll(36) * (count - 1)) : count;
+            if (kept) cut(ruin, first + ahead + kept, first + span);
+            cut(ruin, first, first + ahead);
+            if (!--wanted || bench.path.size == Bench::MOST) break;
         }
-        if (touched_count > 1 && random.unit() < float(CROSS)) cross(0, 1 + random.under(touched_count - 1));
+        bench.customers = bench.path.size;
+        for (int i = 0; i < ruined; i++)
+            spent += fee(ruins[i].slot, ruins[i].load) - fee(ruins[i].slot, routes[ruins[i].slot].load());
+        bool crossed = false;
+        if (ruined > 1 && random.unit() < crossing) {
+            int other = 1 + random.under(ruined - 1);
+            if (other > 1) std::swap(ruins[1], ruins[other]);
+            crossed = cross(ruins[0], ruins[1]);
+        }
+        // Some lane nearly always finds a trivial change, which would hide the real ones of the others.
+        if (!crossed && ruined > 1 && random.unit() < (partner ? PARTNERS_EXILE : EXILE)) {
+            int exile = partner ? partner : seed;
+            for (int i = 0; i < bench.customers && ruins[0].slot == about[exile].slot; i++)
+                if (bench.path.node[i] == exile) bench.exile = i;
+        }
+        for (int i = 2 * crossed; i < ruined; i++) {
+            open(ruins[i].slot, ruins[i].load);
+            lay(ruins[i], 1, routes[ruins[i].slot].size - 1);
+        }
+    }
+
+    // Floats cannot count huge loads exactly. The bench then errs towards a fit, and `commit` has the last word.
+    void open(int slot, int64_t load) {
+        on_bench[bench.routes] = slot;
+        bench.open(in.capacity - load + (in.capacity >> 22) * 2, price[slot]);
+    }
+
+    // Lay what is left of a route between two places on the bench.
+    void lay(const Ruin& ruin, int from, int to, bool backwards = false) {
+        int begun = bench.path.size;
+        for (const Cut *cut = ruin.cuts, *end = cut + ruin.count; cut < end; cut++)
+            if (cut->from >= from && cut->to <= to)
+                bench.path.append(routes[ruin.slot], std::exchange(from, cut->to), cut->from);
+        bench.path.append(routes[ruin.slot], from, to);
+        if (backwards) bench.path.reverse(begun, bench.path.size);
+    }
+
+    int64_t load_before_gap(const Ruin& ruin) const {
+        const Route& route = routes[ruin.slot];
+        int64_t load = route.upto[ruin.gap.from - 1].load;
+        for (const Cut* cut = ruin.cuts; cut->from < ruin.gap.from; cut++)
+            load -= route.upto[cut->to - 1].load - route.upto[cut->from - 1].load;
+        return load;
     }
 
     // Join two ruined routes crosswise at their gaps, which insertions alone would hardly ever do.
-    void cross(int one, int other) {
-        int a = touched[one], b = touched[other];
-        Route &p = routes[a], &q = routes[b];
-        int i = std::min(gap[one], p.size), j = std::min(gap[other], q.size);
-        int64_t head_p = 0, head_q = 0, total = p.load + q.load;
-        for (int place = 0; place < i; place++) head_p += in.demand[p.stop(place)];
-        for (int place = 0; place < j; place++) head_q += in.demand[q.stop(place)];
-        auto fee_for = [&](int64_t load) { return fee(a, load - p.load) + fee(b, total - load - q.load); };
-        double old = double(p.leg(i)) + q.leg(j);
-        double added = double(in.distance(p.before(i), q.stop(j))) + in.distance(q.before(j), p.stop(i)) - old;
-        double turned = double(in.distance(p.before(i), q.before(j))) + in.distance(p.stop(i), q.stop(j)) - old;
-        int64_t load = head_p + q.load - head_q;
-        bool turn = in.symmetric() && turned + fee_for(head_p + head_q) < added + fee_for(load);
+    bool cross(const Ruin& one, const Ruin& other) {
+        const Route &p = routes[one.slot], &q = routes[other.slot];
+        int a = p.node[one.gap.from - 1], b = p.node[one.gap.to];
+        int c = q.node[other.gap.from - 1], d = q.node[other.gap.to];
+        int64_t head_p = load_before_gap(one), head_q = load_before_gap(other), total = one.load + other.load;
+        auto fees = [&](int64_t load) { return double(fee(one.slot, load)) + fee(other.slot, total - load); };
+        int64_t load = head_p + other.load - head_q;
+        double added = fees(load) + in.distance(a, d) + in.distance(c, b);
+        double turned = fees(head_p + head_q) + in.distance(a, c) + in.distance(b, d);
+        bool turn = in.symmetric() && turned < added;
         if (turn) added = turned, load = head_p + head_q;
-        float charge = fee_for(load);
-        if (added + charge > -CROSS_GATE * (change + fees)) return;
-        change += added, fees += charge, crossed = true;
-        auto &[s, t, u, v] = buffer;
-        p.read(s), q.read(t);
-        u.assign(s.begin(), s.begin() + i);
-        if (turn) {
-            u.insert(u.end(), t.rend() - j, t.rend());
-            v.assign(s.rbegin(), s.rend() - i);
-            v.insert(v.end(), t.begin() + j, t.end());
-        } else {
-            u.insert(u.end(), t.begin() + j, t.end());
-            v.assign(t.begin(), t.begin() + j);
-            v.insert(v.end(), s.begin() + i, s.end());
-        }
-        p.write(in, u), q.write(in, v);
+        added -= fees(one.load) + in.distance(a, b) + in.distance(c, d);
+        if (added > -CROSS_GATE * spent) return false;
+        spent += added;
+        open(one.slot, load);
+        lay(one, 1, one.gap.from);
+        turn ? lay(other, 1, other.gap.from, true) : lay(other, other.gap.to, q.size - 1);
+        open(other.slot, total - load);
+        turn ? lay(one, one.gap.to, p.size - 1, true) : lay(other, 1, other.gap.from);
+        turn ? lay(other, other.gap.to, q.size - 1) : lay(one, one.gap.to, p.size - 1);
+        return true;
     }
 
-    // 2-opt within a route, in place of a ruin, if it would be accepted.
+    // 2-opt within a route.
     bool turn(int seed, float allowed) {
         int slot = about[seed].slot, other = in.near(seed)[random.under(std::min(in.width, 10))];
         if (!in.symmetric() || about[other].slot != slot) return false;
         Route& route = routes[slot];
-        int shift = random.under(2), i = route.find(seed) + shift, j = route.find(other) + shift;
+        int shift = random.under(2), i = about[seed].place + shift, j = about[other].place + shift;
         if (i > j) std::swap(i, j);
         if (j - i < 3) return false;
-        double added = double(in.distance(route.before(i), route.before(j))) - route.leg(i) +
-                       in.distance(route.stop(i), route.stop(j)) - route.leg(j);
+        double added = double(in.distance(route.node[i - 1], route.node[j - 1])) - route.leg[i - 1] +
+                       in.distance(route.node[i], route.node[j]) - route.leg[j - 1];
         if (added >= allowed) return false;
-        touch(slot);
-        route.read(buffer[0]);
-        std::reverse(buffer[0].begin() + i, buffer[0].begin() + j);
-        route.write(in, buffer[0]);
-        change = added;
+        cost -= route.length();
+        route.reverse(i, j);
+        route.add_up(in);
+        note(slot);
         return true;
     }
 
-    // In random order, or the largest, farthest or nearest first. Gives up as soon as the step is too dear.
-    bool recreate(float allowed) {
-        int order = orders[random.under(64)], keys[MOST_REMOVED + W], sorted[MOST_REMOVED], count = removed_count;
-        uint64_t dice = random.next() | 1;
-        for (int i = 0; i < count; i++)
-            keys[i] = about[removed[i]].rank[order] << 16 | int((dice *= 0xd1342543de82ef95) >> 54) << 6 | i;
-        std::fill_n(keys + count, W, INT32_MAX);
-        for (int i = 0; i < count; i++) {
-            int rank = 0;
-            for (int k = 0; k < count; k += W)
-                rank += __builtin_popcount(below(vector_at<Ints>(keys + k), all(keys[i])));
-            sorted[rank] = removed[i];
-        }
-        for (int i = 0; i < count; i++)
-            if (!put_back(sorted[i], allowed - change - fees)) return false;
-        return change + fees < allowed;
-    }
-
-    __attribute__((noinline)) void refresh(int c) {
-        about[c].uses = 32 + 2 * slots;
-        for (int slot = 0; slot < slots; slot++) {
-            Offers offers(in, c, about[c].home, NEVER);
-            if (routes[slot].size) offers.scan(routes[slot], slot, 0, Floats{});
-            detours[about[c].row + slot] = barred[slot] ? 0 : TRUST * least(offers.cost)[0];
-        }
-    }
-
-    // Insert a customer where it costs least, if that is under `most`.
-    __attribute__((always_inline)) bool put_back(int c, float most) {
-        About& own = about[c];
-        if (--own.uses < 0) refresh(c);
-        int64_t demand = in.demand[c];
-        Offers offers(in, c, own.home, std::min(most, own.round_trip));
-        unsigned blink = random.next();
-        auto scan = [&](int slot) __attribute__((always_inline)) {
-            offers.scan(routes[slot], slot, fee(slot, demand), vector_at<Floats>(blinks + (blink += W) % DRAWS));
-        };
-        for (int i = 0; i < touched_count; i++) scan(touched[i]);
-        Floats best = least(offers.cost), needed = all(own.demand);
-        for (int first = 0; first < slots; first += W) {
-            Floats over = lesser(needed, greater(needed - vector_at<Floats>(&room[first]), Floats{}));
-            Floats guess = vector_at<Floats>(&detours[own.row + first]) + vector_at<Floats>(&barred[first]) +
-                           over * vector_at<Floats>(&price[first]);
-            if (unsigned lanes = below(guess, best)) {
-                for (; lanes; lanes &= lanes - 1) scan(first + __builtin_ctz(lanes));
-                best = least(offers.cost);
+    // What the removed customers would cost in every route.
+    template <class Points>
+    __attribute__((noinline)) void refresh() {
+        const int* removed = bench.path.node.data();
+        for (int k = 0; k < bench.customers; k += W)
+            for (int slot = 0; slot < slots; slot++) {
+                Floats best = all(NEVER);
+                price_edges(in, routes[slot], 0, routes[slot].size - 1, Points::at(bench.path, k),
+                            [&](int, Floats cost) { best = lesser(best, cost); });
+                for (int i = 0; i < std::min(W, bench.customers - k); i++)
+                    detours[about[removed[k + i]].row + slot] = best[i];
             }
+        for (int i = 0; i < bench.customers; i++) about[removed[i]].uses = 16 + customers.size() / 8;
+    }
+
+    // Lay on the bench the `count` routes that seem cheapest for some removed customer, and an empty one, if they
+    // could cost less than `most`.
+    template <class Points>
+    void add_outside(int count, float most) {
+        const float* rows[Bench::MOST];
+        int stale = 0, mask = mask_for(slots);
+        float nearest = NEVER;
+        for (int i = 0; i < bench.customers; i++) {
+            About& own = about[bench.path.node[i]];
+            bench.demand[i] = own.demand, bench.distance[i] = own.round_trip;
+            rows[i] = &detours[own.row], stale |= --own.uses, nearest = std::min(nearest, own.round_trip);
         }
-        int where = offers.where[__builtin_ctz(~below(best, offers.cost))];
-        int slot = where >> Offers::PLACE_BITS, place = where & ((1 << Offers::PLACE_BITS) - 1);
-        if (where < 0) {  // a route of its own
-            if (own.round_trip >= most) return false;
-            for (slot = slots - 1, place = 0; routes[slot].size;)
-                if (--slot < 0) return false;
+        if (stale < 0) refresh<Points>();
+        Floats best = all(NEVER);
+        for (int first = 0; first < slots; first += W) {
+            Floats spare = greater(vector_at<Floats>(&room[first]), Floats{}), rate = vector_at<Floats>(&price[first]);
+            Floats guess = all(NEVER);
+            for (int i = 0; i < bench.customers; i++) {
+                Floats over = greater(bench.demand[i] - spare, Floats{});
+                guess = lesser(guess, vector_at<Floats>(rows[i] + first) + over * rate);
+            }
+            best = lesser(best, tagged(guess + vector_at<Floats>(&hidden[first]), LANE + first, mask));
         }
-        touch(slot);
-        fees += fee(slot, demand);
-        change += routes[slot].insert(in, place, c);
-        own.next_slot = slot;
+        for (Floats guess; count-- && (guess = least(best))[0] < most;) {
+            int slot = Ints(guess)[0] & mask;
+            open(slot, routes[slot].load());
+            bench.path.append(routes[slot], 1, routes[slot].size - 1);
+            best = Ints(best) == Ints(guess) ? all(NEVER) : best;
+        }
+        if (vacant < slots && nearest < most) open(vacant, 0);
+    }
+
+    // Take the best lane under `allowed`. One that is within `same` of the present cost has only put things back.
+    bool recreate(float allowed, float same, int outside) {
+        if (!bench.routes) bench.customers = bench.path.size;
+        Floats totals = with_points(in, [&](auto points) {
+            add_outside<decltype(points)>(outside, allowed - spent);
+            return bench.recreate<decltype(points)>(spent, allowed);
+        });
+        totals = greater(totals, -totals) > same ? totals : all(NEVER);
+        Floats best = least(totals);
+        return best[0] < allowed && commit(__builtin_ctz(~below(best, totals)), allowed);
+    }
+
+    bool commit(int lane, float allowed) {
+        unsigned changed = bench.replay(lane) | ((1 << ruined) - 1);
+        double exact = 0;
+        for (unsigned left = changed; left; left &= left - 1) {
+            int r = __builtin_ctz(left), slot = on_bench[r];
+            bench.read(r, drafts[r]);
+            exact += drafts[r].length() - routes[slot].length();
+            exact += double(fee(slot, drafts[r].load())) - fee(slot, routes[slot].load());
+        }
+        if (exact >= allowed) return false;
+        bool fleet_changed = false;
+        for (unsigned left = changed; left; left &= left - 1) {
+            int r = __builtin_ctz(left), slot = on_bench[r];
+            fleet_changed |= !drafts[r].stops() || !routes[slot].stops();
+            cost -= routes[slot].length();
+            std::swap(routes[slot], drafts[r]);
+            note(slot);
+        }
+        if (fleet_changed) find_vacant();
         return true;
     }
 };

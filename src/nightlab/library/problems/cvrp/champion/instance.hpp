@@ -45,14 +45,23 @@ struct Instance {
         return from ? from[size_t(a) * nodes + b] : std::floor(std::sqrt(square(a, b)) + 0.5f);
     }
 
+    double length(const Tour& tour) const {
+        double sum = 0;
+        int before = 0;
+        for (int stop : tour.stops) sum += distance(std::exchange(before, stop), stop);
+        return sum + distance(before, 0);
+    }
+
     double length(const std::vector<Tour>& tours) const {
         double sum = 0;
-        for (const Tour& tour : tours) {
-            int before = 0;
-            for (int stop : tour.stops) sum += distance(std::exchange(before, stop), stop);
-            sum += distance(before, 0);
-        }
+        for (const Tour& tour : tours) sum += length(tour);
         return sum;
+    }
+
+    bool fits(const Tour& tour) const {
+        int64_t load = 0;
+        for (int stop : tour.stops) load += demand[stop];
+        return load <= capacity;
     }
 
     void find_neighbours() {

@@ -1,124 +1,119 @@
-// A route as blocks of W stops, so that W places are priced, or moved, by one instruction.
+// Sequences of nodes, laid out so that W of them are copied or measured by one instruction.
 #pragma once
 #include "instance.hpp"
 #include "lanes.hpp"
 
-struct Block {
-    Floats x, y, leg;  // `leg` is the distance from the stop before
-    Ints stop;
+struct Path {
+    std::vector<int> node;
+    std::vector<float> x, y, leg;  // `leg` is the distance to the next node
+    int size = 0;                  // later entries are stale nodes, and there are always 2W of them
+
+    void make_room(int more) {
+        if (__builtin_expect(int(node.size()) >= size + more + 2 * W, 1)) return;
+        int length = size + more + 3 * W;
+        node.resize(length), x.resize(length), y.resize(length), leg.resize(length);
+    }
+
+    void push(int one, float its_x, float its_y) {
+        make_room(1);
+        node[size] = one, x[size] = its_x, y[size++] = its_y;
+    }
+    void push(const Instance& in, int one) { push(one, in.x[one], in.y[one]); }
+
+    void append(const Path& other, int from, int to) {
+        make_room(to - from);
+        int at = size;
+        size += to - from;
+        do {
+            store(&node[at], vector_at<Ints>(&other.node[from]));
+            store(&x[at], vector_at<Floats>(&other.x[from])), store(&y[at], vector_at<Floats>(&other.y[from]));
+            at += W, from += W;
+        } while (from < to);
+    }
+
+    void reverse(int from, int to) {
+        for (to--; from < to; from++, to--)
+            std::swap(node[from], node[to]), std::swap(x[from], x[to]), std::swap(y[from], y[to]);
+    }
+
+    template <class Points>
+    void measure(const Instance& in, int from) {
+        for (int k = from; k < size - 1; k += W)
+            store(&leg[k], Points::at(*this, k).exact(in, Points::at(*this, k + 1)));
+    }
 };
 
-// The customers, then the depot. Later lanes hold stale stops, and there is always a block to spare.
-struct Route {
-    std::vector<Block> blocks;
-    int size = 0;
-    int64_t load = 0;
+// W nodes of a path, where distances come from coordinates. `rough` serves only to choose between places.
+struct OnPlane {
+    using Sum = Floats;
+    static constexpr bool SYMMETRIC = true;
+    Floats x, y;
 
-    int used() const { return unsigned(size) / W + 1; }
-    int stop(unsigned place) const { return blocks[place / W].stop[place % W]; }
-    int before(int place) const { return place ? stop(place - 1) : 0; }
-    float leg(unsigned place) const { return blocks[place / W].leg[place % W]; }
-    void make_room() {
-        if (__builtin_expect(int(blocks.size()) <= used(), 0)) blocks.resize(used() + 1);
+    static OnPlane at(const Path& path, int k) {
+        return {vector_at<Floats>(&path.x[k]), vector_at<Floats>(&path.y[k])};
     }
+    static OnPlane only(const Path& path, int k) { return {all(path.x[k]), all(path.y[k])}; }
+    static OnPlane of(const Path& path, int count, Ints k) {
+        return {among(path.x.data(), count, k), among(path.y.data(), count, k)};
+    }
+    Floats exact(const Instance&, OnPlane to) const {
+        return rounded_root((x - to.x) * (x - to.x) + (y - to.y) * (y - to.y));
+    }
+    Floats rough(const Instance&, OnPlane to) const {
+        return rough_root((x - to.x) * (x - to.x) + ((y - to.y) * (y - to.y) + 1e-9f));
+    }
+};
 
-    void copy(const Route& other) {
-        size = other.size, load = other.load;
-        make_room();
-        for (int k = used(); k--;) blocks[k] = other.blocks[k];
-    }
+// The same where they come from a matrix. Its sums are doubles, since a huge weight may forbid an edge.
+template <bool BOTH_WAYS>
+struct InMatrix {
+    using Sum = Doubles;
+    static constexpr bool SYMMETRIC = BOTH_WAYS;
+    Ints node;
 
-    void read(std::vector<int>& stops) const {
-        stops.resize(size);
-        for (int place = 0; place < size; place++) stops[place] = stop(place);
+    static InMatrix at(const Path& path, int k) { return {vector_at<Ints>(&path.node[k])}; }
+    static InMatrix only(const Path& path, int k) { return {all(path.node[k])}; }
+    static InMatrix of(const Path& path, int, Ints k) {
+        Ints nodes;
+        for (int i = 0; i < W; i++) nodes[i] = path.node[k[i]];
+        return {nodes};
     }
+    Floats exact(const Instance& in, InMatrix to) const { return gather(in.from, node * in.nodes + to.node); }
+    Floats rough(const Instance& in, InMatrix to) const { return exact(in, to); }
+};
+
+// Calls `work` with the kind of points that the instance has.
+template <class Work>
+inline auto with_points(const Instance& in, Work work) {
+    if (!in.from) return work(OnPlane{});
+    return in.symmetric() ? work(InMatrix<true>{}) : work(InMatrix<false>{});
+}
+
+// The depot, the customers and the depot again.
+struct Route : Path {
+    struct Total {
+        double length;
+        int64_t load;
+    };
+    std::vector<Total> upto;  // each node, itself included
+
+    int stops() const { return size - 2; }
+    double length() const { return upto[size - 1].length; }
+    int64_t load() const { return upto[size - 1].load; }
+    void read(std::vector<int>& stops) const { stops.assign(node.begin() + 1, node.begin() + size - 1); }
 
     void write(const Instance& in, const std::vector<int>& stops) {
-        size = stops.size(), load = 0;
-        make_room();
-        for (int place = 0, last = 0; place <= size; place++) {
-            int node = place < size ? stops[place] : 0, lane = place % W;
-            Block& block = blocks[place / W];
-            block.x[lane] = in.x[node], block.y[lane] = in.y[node], block.stop[lane] = node;
-            block.leg[lane] = in.distance(last, node);
-            load += in.demand[last = node];
-        }
+        size = 0;
+        push(in, 0);
+        for (int stop : stops) push(in, stop);
+        push(in, 0);
+        add_up(in);
     }
 
-    // At least `size` if the customer is not here.
-    int find(int customer) const {
-        for (int k = 0; k < used(); k++)
-            if (unsigned lanes = equal(blocks[k].stop, all(customer))) return k * W + __builtin_ctz(lanes);
-        return size;
-    }
-
-    // Take out `count` stops, which are written to `taken`. Returns the change in length, as does `insert`.
-    double cut(const Instance& in, int first, int count, int* taken) {
-        float bridge = in.distance(before(first), stop(first + count));
-        double change = double(bridge) - leg(first + count);
-        for (int i = 0; i < count; i++) change -= leg(first + i), load -= in.demand[taken[i] = stop(first + i)];
-        while (count) {
-            int step = std::min(count, W);
-            count -= step, size -= step;
-            for (int k = unsigned(first) / W; k < used(); k++) {
-                Block &block = blocks[k], &next = blocks[k + 1];
-                Ints place = LANE + k * W, lanes = place < first ? LANE : LANE + step;
-                block = {pick(block.x, next.x, lanes), pick(block.y, next.y, lanes),
-                         place == first ? all(bridge) : pick(block.leg, next.leg, lanes),
-                         pick(block.stop, next.stop, lanes)};
-            }
-        }
-        return change;
-    }
-
-    double insert(const Instance& in, int at, int customer) {
-        float there = in.distance(before(at), customer), on = in.distance(customer, stop(at));
-        double change = double(there) + on - leg(at);
-        size++, load += in.demand[customer];
-        make_room();
-        for (int k = used() - 1, first = unsigned(at) / W; k >= first; k--) {
-            Block &block = blocks[k], &last = blocks[k - (k > 0)];
-            Ints place = LANE + k * W, lanes = place > at ? LANE + (W - 1) : LANE + W;
-            block = {place == at ? all(in.x[customer]) : pick(last.x, block.x, lanes),
-                     place == at ? all(in.y[customer]) : pick(last.y, block.y, lanes),
-                     place == at ? all(there) : place == at + 1 ? all(on) : pick(last.leg, block.leg, lanes),
-                     place == at ? all(customer) : pick(last.stop, block.stop, lanes)};
-        }
-        return change;
-    }
-};
-
-// The cheapest place so far for one customer, lane by lane.
-struct Offers {
-    static constexpr int PLACE_BITS = 20;
-    Floats cost, x, y, home;
-    Ints where = all(-1);  // the route's slot, then the place
-    const float *from = nullptr, *into = nullptr;
-
-    Offers(const Instance& in, int customer, float home, float most)
-        : cost(all(most)), x(all(in.x[customer])), y(all(in.y[customer])), home(all(home)) {
-        if (in.from) from = in.from + size_t(customer) * in.nodes, into = in.into + size_t(customer) * in.nodes;
-    }
-
-    // `blinks` is added to the first W places, and to each W after them.
-    __attribute__((always_inline)) void scan(const Route& route, int slot, float fee, Floats blinks) {
-        Floats earlier = home, extra = blinks + fee;
-        Ints place = LANE;
-        for (const Block *block = route.blocks.data(), *end = block + route.used(); block < end; block++, place += W) {
-            Floats there, on;
-            if (__builtin_expect(!from, 1)) {
-                Floats dx = block->x - x, dy = block->y - y;
-                there = on = rounded_root(dx * dx + dy * dy);
-            } else {
-                float ways[2][W];
-                for (int i = 0; i < W; i++) ways[0][i] = into[block->stop[i]], ways[1][i] = from[block->stop[i]];
-                there = vector_at<Floats>(ways[0]), on = vector_at<Floats>(ways[1]);
-            }
-            Floats added = pick(earlier, there, LANE + (W - 1)) + (on + (extra - block->leg));
-            added = place <= route.size ? added : all(NEVER);
-            where = added < cost ? place + (slot << PLACE_BITS) : where;
-            cost = lesser(added, cost);
-            earlier = there;
-        }
+    void add_up(const Instance& in) {
+        with_points(in, [&](auto points) { measure<decltype(points)>(in, 0); });
+        upto.resize(node.size());
+        Total sum = {};
+        for (int k = 1; k < size; k++) upto[k] = sum = {sum.length + leg[k - 1], sum.load + in.demand[node[k]]};
     }
 };

@@ -4,17 +4,20 @@ import ctypes
 import queue
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 REPORT = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int), ctypes.c_int)
 
 
-def sweep(coords, demands, capacity):
+def sweep(coords: np.ndarray, demands: list[int], capacity: int) -> list[list[int]]:
     """Fill one vehicle after another, going round the depot: something to show at once."""
     x, y = (coords[1:] - coords[0]).T
-    routes, room = [], -1
+    routes: list[list[int]] = []
+    room = -1
     for customer in (np.argsort(np.arctan2(y, x)) + 1).tolist():
         if demands[customer] > room:
             routes.append([])
@@ -24,13 +27,13 @@ def sweep(coords, demands, capacity):
     return routes
 
 
-def as_routes(stops):
+def as_routes(stops: np.ndarray) -> list[list[int]]:
     ends = np.flatnonzero(stops == 0).tolist()
-    stops = stops.tolist()
-    return [stops[after + 1 : end] for after, end in zip([-1, *ends], ends)]
+    listed = stops.tolist()
+    return [listed[after + 1 : end] for after, end in zip([-1, *ends], ends)]
 
 
-def solve(instance, seed, time_limit):
+def solve(instance: dict[str, Any], seed: int, time_limit: float) -> Iterator[list[list[int]]]:
     begun = time.monotonic()
     coords, capacity = instance["coords"], instance["capacity"]
     demands = np.ascontiguousarray(instance["demands"], np.int64)
@@ -44,12 +47,12 @@ def solve(instance, seed, time_limit):
             back = np.ascontiguousarray(forth.T)
     search = ctypes.CDLL(str(Path(__file__).with_name("search.so"))).search
     search.restype = None
-    plans = queue.SimpleQueue()
+    plans: queue.SimpleQueue[np.ndarray | None] = queue.SimpleQueue()
 
-    def address(array):
+    def address(array: np.ndarray | None) -> ctypes.c_void_p:
         return ctypes.c_void_p(None if array is None else array.ctypes.data)
 
-    def work():
+    def work() -> None:
         spare = 0.015 + min(0.01 * time_limit, 0.1) + 5e-6 * len(demands)  # for handing in the last plan
         report = REPORT(lambda stops, count: plans.put(np.frombuffer(ctypes.string_at(stops, 4 * count), np.int32)))
         seconds = ctypes.c_double(time_limit - spare - (time.monotonic() - begun))
