@@ -3,22 +3,27 @@
 #include "neighbourhoods.hpp"
 #include "part.hpp"
 #include "pool.hpp"
+#include "simplex.hpp"
+#include "sparse.hpp"
 #include "tree.hpp"
+#include "whole.hpp"
 
-constexpr double HEAT = 0.25;           // tune: 0.05..3 log
-constexpr double COOLING = 0.1;         // tune: 0.01..0.5 log
-constexpr double REHEAT = 2.5;          // tune: 1..5
-constexpr double CALM = 0.6;            // tune: 0.3..1
-constexpr double PATIENCE = 0.35;       // tune: 0..1
-constexpr double SHRINK = 4.0;          // tune: 0.5..6 log
-constexpr double JITTER = 1.0;          // tune: 0..3
-constexpr double KICKED = 0.9;          // tune: 0.2..1
-constexpr double GUIDED = 0.6;          // tune: 0..1
-constexpr double LEAST_EFFORT = 2e-4;   // tune: 5e-5..2e-3 log
-constexpr double GREED = 1.5;           // tune: 0.3..2
-constexpr double FROM_BEST = 0.5;       // tune: 0..1
-constexpr double UPHILL_REWARD = 0.08;  // tune: 0.01..1 log
-constexpr double RECORD_REWARD = 11.0;  // tune: 1..50 log
+constexpr double HEAT = 0.25;               // tune: 0.05..3 log
+constexpr double COOLING = 0.1;             // tune: 0.01..0.5 log
+constexpr double REHEAT = 2.5;              // tune: 1..5
+constexpr double CALM = 0.6;                // tune: 0.3..1
+constexpr double PATIENCE = 0.35;           // tune: 0..1
+constexpr double SHRINK = 4.0;              // tune: 0.5..6 log
+constexpr double JITTER = 1.0;              // tune: 0..3
+constexpr double KICKED = 0.9;              // tune: 0.2..1
+constexpr double GUIDED = 0.6;              // tune: 0..1
+constexpr double LEAST_EFFORT = 2e-4;       // tune: 5e-5..2e-3 log
+constexpr double GREED = 1.5;               // tune: 0.3..2
+constexpr double FROM_BEST = 0.5;           // tune: 0..1
+constexpr double UPHILL_REWARD = 0.08;      // tune: 0.01..1 log
+constexpr double RECORD_REWARD = 11.0;      // tune: 1..50 log
+constexpr double ENTRIES_PER_EFFORT = 5e3;  // tune: 1e3..5e4 log
+constexpr int SETTLED = 200;                // tune: 20..2000 log
 
 // Shares time among the kinds of step, by what each earns in a second. Kinds with a trait in common learn together.
 class Arms {
@@ -89,7 +94,9 @@ class Arms {
     }
 };
 
-class Annealer {
+// A neighbourhood is solved either as a Part with the dense Simplex, or within the Whole with the Sparse one.
+template <class Piece, class Lp> class Annealer {
+    static constexpr bool WHOLE = std::is_same_v<Piece, Whole>;
     static constexpr size_t RISES = 100;
     static constexpr double COLD = 0.9;  // from this share of a cycle on, no step goes uphill
     Pool& pool_;
@@ -97,15 +104,20 @@ class Annealer {
     Random random_;
     Point at_;
     Neighbourhoods neighbourhoods_;
-    Part part_;
-    Tree tree_;
+    Piece part_;
+    Tree<Lp> tree_;
     Arms arms_;
     vector<double> guide_, record_;  // record: the best point of this cycle's second half
     vector<double> rises_;           // what kicks have cost lately
     vector<Entry> changes_;
     double record_cost_ = INF, longest_cycle_, cycle_ = 0, elapsed_ = 0, hottest_ = 0, quantile_ = 0;
     double first_cost_ = INF, boost_ = 1;
-    long steps_ = 0;
+    double known_ = INF;  // the pool's cost at the end of the last run
+    double effort_ = WHOLE ? std::clamp(model_.rows.entries.size() / ENTRIES_PER_EFFORT, 1.0, 50.0) : 1;
+    bool ready_ = !WHOLE;  // the whole model's first relaxation takes far longer than a step
+    long steps_ = 0, fruitless_ = 0;  // the second: steps since the last record
+    int moves_ = 0;
+    double usual_gain_ = 0;  // a running geometric mean
 
     bool apply() {
         for (auto& [j, value] : changes_) {
@@ -142,21 +154,37 @@ class Annealer {
         measure_heat();
     }
 
+    // A gain counts by its size beside the usual one, so that crumbs do not earn the time.
+    double worth(double gain) {
+        usual_gain_ = usual_gain_ ? usual_gain_ * std::pow(gain / usual_gain_, 0.1) : gain;
+        return std::clamp(std::sqrt(gain / usual_gain_), 0.2, 3.0);
+    }
+
+    bool cut_out(const vector<int>& free, bool growing) {
+        if constexpr (WHOLE) return part_.cut_out(free, growing);
+        else return part_.cut_out(free);
+    }
+
     void step() {
+        if (!ready_) return void(ready_ = !cut_out({}, false) || tree_.search(0, INF, 0.01, NEARER));
         double began = worked(), clock = now(), before = at_.cost, noise = 1e-6 + 1e-7 * std::abs(before), reward = 0;
         if (steps_++ % 64 == 0) guide_ = pool_.guide(random_);
         if (steps_ % 1024 == 0) at_.assign(at_.x);
         auto& arm = arms_.next();
         bool exhausted = true;
         int size = std::ceil(arm.size * std::exp(JITTER * (random_.unit() - 0.5)));
-        if (part_.cut_out(neighbourhoods_.choose(arm.core, arm.halo, size, guide_))) {
+        // The whole model has all its flows free anyway. There, that halo lets every integer grow instead.
+        bool growing = WHOLE && arm.halo == FLOWS;
+        if (growing) size = std::pow(10 << arm.effort, random_.unit());
+        if (cut_out(neighbourhoods_.choose(arm.core, growing ? NEAR : arm.halo, size, guide_), growing)) {
             bool kicked = random_.chance(KICKED) && part_.kick(random_);
             bool probing = kicked && random_.chance(rises_.size() < 30 ? 0.5 : 0.02);
             double heat = hottest_ * std::pow(COOLING, elapsed_ / cycle_) * (elapsed_ < COLD * cycle_);
             double allowed = kicked ? before + noise - heat * std::log(random_.unit()) : model_.below(before);
             if (model_.grain) allowed = before + model_.grain * (std::floor((allowed - before) / model_.grain) + 1e-3);
             part_.reduce();
-            exhausted = tree_.search(part_.base, probing ? INF : allowed, arm.budget(), random_.chance(GUIDED));
+            Lead lead = growing && random_.chance(0.7) ? UPPER : random_.chance(GUIDED) ? PRESENT : NEARER;
+            exhausted = tree_.search(part_.base, probing ? INF : allowed, effort_ * arm.budget(), lead);
             if (tree_.best.size() == part_.names.size()) {
                 double cost = part_.base + part_.model.value(tree_.best);
                 if (probing && cost > before + 10 * noise) {
@@ -165,13 +193,16 @@ class Annealer {
                     measure_heat();
                 }
                 part_.changes(tree_.best, changes_);
-                if (cost <= allowed && apply())
-                    reward = cost < before - noise ? 1 : cost > before + noise ? UPHILL_REWARD : 0.02;
+                if (cost <= allowed && apply()) {
+                    reward = cost > before + noise ? UPHILL_REWARD : 0.02, moves_ += kicked;
+                    if (cost < before - noise) reward = worth(before - cost), moves_++;
+                }
             }
             if (probing) exhausted |= random_.chance(0.5);
         }
         bool best = at_.cost < std::min<double>(pool_.cost, record_cost_) - noise;
         if (best) reward *= RECORD_REWARD;
+        fruitless_ = best ? 0 : fruitless_ + 1;
         if (at_.cost < record_cost_ - noise && (best || elapsed_ > cycle_ / 2)) {
             record_ = at_.x, record_cost_ = at_.cost;
             elapsed_ = std::min(elapsed_, COLD * cycle_);  // a descent may finish
@@ -191,12 +222,20 @@ class Annealer {
           tree_(part_.model, part_.names, part_.hint, model_.width(), random_),
           longest_cycle_(cycle) {}
 
-    void run(double seconds, double goal) {
-        if (!neighbourhoods_.integers()) return;
+    // Returns how often its point moved.
+    int run(double seconds, double goal) {
+        if (!neighbourhoods_.integers()) return 0;
+        moves_ = 0;
+        if (cycle_ > 0 && pool_.cost < known_) {  // another search has done better: the cycle goes on from there
+            at_.assign(record_ = pool_.best());
+            record_cost_ = at_.cost;
+        }
         for (double deadline = now() + seconds; now() < deadline && pool_.cost > goal;) {
             for (double until = std::min(deadline, now() + 0.02); now() < until; step())
-                if (elapsed_ >= cycle_) new_cycle();
+                if (elapsed_ >= cycle_ && (cycle_ == 0 || fruitless_ > SETTLED)) new_cycle();
             if (record_cost_ < pool_.cost) pool_.offer(record_, false);
         }
+        known_ = pool_.cost;
+        return moves_;
     }
 };

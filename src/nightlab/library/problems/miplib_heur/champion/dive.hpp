@@ -2,6 +2,7 @@
 #pragma once
 #include "part.hpp"
 #include "pool.hpp"
+#include "simplex.hpp"
 #include "tree.hpp"
 
 class Dive {
@@ -10,7 +11,7 @@ class Dive {
     Random random_;
     Point at_;
     Part part_;
-    Tree tree_;
+    Tree<Simplex> tree_;
     vector<double> costs_;
     bool possible_;
     int runs_ = 0;

@@ -1,6 +1,6 @@
 // The small model that is left when all but some columns keep their values, made smaller and tighter still.
 #pragma once
-#include "domain.hpp"
+#include "kick.hpp"
 
 class Part {
     const Point& at_;
@@ -97,20 +97,8 @@ class Part {
         return domain_.propagate();
     }
 
-    // Forbids the present value of one integer, early in the list if it can. False if none can change.
     bool kick(Random& random) {
-        int tries = 0;
-        for (int pass = random.chance(0.25); pass < 2; pass++)
-            for (int k = 0; k < raw_.width() && tries < 8; k++) {
-                int j = free_[k], mark = domain_.mark();
-                if (!raw_.integer[k] || domain_.fixed(k) || (!pass && at_.resting(j))) continue;
-                double x = at_.x[j], low = domain_.lower[k], high = domain_.upper[k];
-                bool down = x > low && (x >= high || random.chance(0.5));
-                down ? domain_.narrow(k, low, x - 1) : domain_.narrow(k, x + 1, high);
-                if (domain_.propagate()) return true;
-                domain_.undo(mark), tries++;
-            }
-        return false;
+        return forbid_one(at_, free_, domain_, random, [](int k) { return k; });
     }
 
     void reduce() {

@@ -2,6 +2,7 @@
 #pragma once
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "model.hpp"
 
@@ -10,6 +11,7 @@ class Pool {
     struct Member {
         double cost;
         vector<double> x;
+        int novelty;  // its distance from the nearest better one
     };
     std::mutex mutex_;
     vector<Member> elite_;  // the best first
@@ -21,9 +23,18 @@ class Pool {
         return count;
     }
 
+    // A point may be worse if it is different: copies of the best one would give a crossover nothing to combine.
+    void drop_one() {
+        double best = elite_[0].cost, floor = 1e-3 * std::abs(best) + 1e-9;
+        auto worth = [&](const Member& member) { return member.novelty / std::sqrt(member.cost - best + floor); };
+        auto less = [&](auto& one, auto& other) { return worth(one) < worth(other); };
+        elite_.erase(std::min_element(elite_.begin() + 1, elite_.end(), less));
+    }
+
   public:
     Model model;
     std::atomic<double> cost{INF};
+    std::atomic<std::thread::id> finder;  // of the best point
 
     // A point is kept if it is the best, or with `elite` among the best few. False if it is not feasible.
     bool offer(const vector<double>& x, bool elite) {
@@ -32,16 +43,19 @@ class Pool {
         if (!model.rows_hold(x)) return false;
         std::lock_guard lock(mutex_);
         // A search that is under way improves its own entry, so that it does not crowd out the others.
-        for (auto member = elite_.begin(); member != elite_.end(); member++) {
-            if (distance(member->x, x) > (elite ? 0 : model.width() / 50)) continue;
-            if (member->cost <= value) return true;
-            elite_.erase(member);
-            break;
+        int radius = elite ? 0 : std::count(model.integer.begin(), model.integer.end(), true) / 50 + 2;
+        Member added{value, x, model.width()};
+        for (auto member = elite_.begin(); member != elite_.end();) {
+            int apart = distance(member->x, x);
+            if (member->cost <= value && apart <= radius) return true;
+            int& novelty = member->cost <= value ? added.novelty : member->novelty;
+            novelty = std::min(novelty, apart);
+            member = apart <= radius ? elite_.erase(member) : member + 1;
         }
         auto later = std::find_if(elite_.begin(), elite_.end(), [&](auto& member) { return member.cost >= value; });
-        elite_.insert(later, {value, x});
-        if (elite_.size() > ELITE) elite_.pop_back();
-        cost = elite_[0].cost;
+        elite_.insert(later, std::move(added));
+        if (elite_.size() > ELITE) drop_one();
+        if (value < cost) finder = std::this_thread::get_id(), cost = value;
         return true;
     }
     vector<double> best() {

@@ -2,6 +2,7 @@
 #include "anneal.hpp"
 #include "dive.hpp"
 #include "lattice.hpp"
+#include "plunge.hpp"
 #include "rounding.hpp"
 #include "walk.hpp"
 
@@ -24,11 +25,17 @@ Pool* pool_new(int width, int height, const double* cost, const double* lower, c
 }
 void pool_free(Pool* pool) { delete pool; }
 double pool_cost(Pool* pool) { return pool->cost; }
+int pool_found_here(Pool* pool) { return pool->finder.load() == std::this_thread::get_id(); }
 int pool_offer(Pool* pool, const double* x) { return pool->offer({x, x + pool->model.width()}, true); }
 void pool_set_relaxed(Pool* pool, const double* x) { pool->set_relaxed({x, x + pool->model.width()}); }
 void pool_best(Pool* pool, double* x) {
     auto best = pool->best();
     std::copy(best.begin(), best.end(), x);
+}
+void pool_guide(Pool* pool, uint64_t seed, double* x) {
+    Random random{seed};
+    auto guide = pool->guide(random);
+    std::copy(guide.begin(), guide.end(), x);
 }
 
 // Marks the columns of a neighbourhood of x.
@@ -41,9 +48,15 @@ void neighbourhood(Pool* pool, uint64_t seed, const double* x, int core, int hal
     for (int j : neighbourhoods.choose(Core(core), Halo(halo), size, pool->guide(random))) free[j] = true;
 }
 
-Annealer* annealer_new(Pool* pool, uint64_t seed, double cycle) { return new Annealer(*pool, seed, cycle); }
-void annealer_run(Annealer* annealer, double seconds, double goal) { annealer->run(seconds, goal); }
-void annealer_free(Annealer* annealer) { delete annealer; }
+using InParts = Annealer<Part, Simplex>;
+InParts* annealer_new(Pool* pool, uint64_t seed, double cycle) { return new InParts(*pool, seed, cycle); }
+int annealer_run(InParts* annealer, double seconds, double goal) { return annealer->run(seconds, goal); }
+void annealer_free(InParts* annealer) { delete annealer; }
+
+using InWhole = Annealer<Whole, Sparse>;
+InWhole* rerouter_new(Pool* pool, uint64_t seed, double cycle) { return new InWhole(*pool, seed, cycle); }
+int rerouter_run(InWhole* annealer, double seconds, double goal) { return annealer->run(seconds, goal); }
+void rerouter_free(InWhole* annealer) { delete annealer; }
 
 void round_point(Pool* pool, uint64_t seed, double noise, double seconds, double* x) {
     round_in_turn(pool->model, {seed}, noise, now() + seconds, x);
@@ -52,6 +65,13 @@ void round_point(Pool* pool, uint64_t seed, double noise, double seconds, double
 Dive* dive_new(Pool* pool, uint64_t seed) { return new Dive(*pool, seed); }
 void dive_run(Dive* dive, double seconds) { dive->run(seconds); }
 void dive_free(Dive* dive) { delete dive; }
+
+Plunge* plunge_new(Pool* pool, uint64_t seed) { return new Plunge(*pool, seed); }
+int plunge_relax(Plunge* plunge, double seconds, double* x, double* prices) {
+    return plunge->relax(seconds, x, prices);
+}
+int plunge_run(Plunge* plunge, double seconds) { return plunge->run(seconds); }
+void plunge_free(Plunge* plunge) { delete plunge; }
 
 Walk* walk_new(Pool* pool, uint64_t seed) { return new Walk(*pool, seed); }
 void walk_run(Walk* walk, double seconds) { walk->run(seconds); }

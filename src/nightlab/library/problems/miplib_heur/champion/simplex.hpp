@@ -4,13 +4,11 @@
 // violated, so slack constraints cost next to nothing; and an equation, once met, takes a column out for good.
 // Variables 0 to n - 1 are the columns, and the rest are the rows' activities.
 #pragma once
-#include "model.hpp"
+#include "scaled.hpp"
 
-class Simplex {
+class Simplex : Scaled {
     static constexpr double ZERO = 1e-11, SMALLEST_PIVOT = 1e-7;
-    int n_, stride_;
-    Lines rows_, columns_;  // scaled
-    vector<double> unit_;   // a variable's true value is its value here times this
+    int stride_;
     vector<double> value_, lower_, upper_, tolerance_;
     vector<float> weight_, score_;
     vector<int> row_of_, place_of_;            // in the tableau, or -1
@@ -26,33 +24,9 @@ class Simplex {
         bool operator<(const Candidate& other) const { return ratio > other.ratio; }
     };
     Buffer<Candidate> candidates_;
-    double cost_unit_, objective_;
+    double objective_;
 
     double* row(int r) { return tableau_.data() + size_t(r) * stride_; }
-
-    void scale(const Model& model) {
-        int m = model.height();
-        unit_.assign(n_ + m, 1), rows_ = model.rows;
-        for (int pass = 0; pass < 2; pass++) {
-            for (int i = 0; i < m; i++) {
-                double largest = 1e-9;
-                for (auto [j, a] : model.rows[i]) largest = std::max(largest, std::abs(a) * unit_[j]);
-                unit_[n_ + i] = largest;
-            }
-            for (int j = 0; j < n_ && !pass; j++) {
-                if (model.integer[j] || !model.columns[j].size()) continue;
-                double least = INF, most = 0;
-                for (auto [i, a] : model.columns[j])
-                    least = std::min(least, std::abs(a) / unit_[n_ + i]),
-                    most = std::max(most, std::abs(a) / unit_[n_ + i]);
-                unit_[j] = 1 / std::sqrt(least * most);
-            }
-        }
-        for (int i = 0; i < m; i++)
-            for (int k = rows_.start[i]; k < rows_.start[i + 1]; k++)
-                rows_.entries[k].value *= unit_[rows_.entries[k].index] / unit_[n_ + i];
-        columns_.transpose(rows_, n_);
-    }
 
     void add_to(int j, double step) {
         value_[j] += step;
@@ -218,9 +192,9 @@ class Simplex {
 
     // Columns without a cost start at the bound that is nearest to `hint`.
     void load(const Model& model, const vector<double>& hint, Random& random) {
-        n_ = model.width(), stride_ = (n_ + 7) / 8 * 8 | 8;
-        int m = model.height(), count = n_ + m;
         scale(model);
+        int m = model.height(), count = n_ + m;
+        stride_ = (n_ + 7) / 8 * 8 | 8, objective_ = 0;
         tableau_.resize(std::max(tableau_.size(), size_t(std::min(n_, m) + 1) * stride_));
         for (auto* list : {&lower_, &upper_, &tolerance_, &alpha_, &reduced_, &side_}) list->resize(count);
         value_.assign(count, 0), weight_.assign(count, 1), score_.resize(count), rate_.assign(m, 0);
@@ -231,10 +205,6 @@ class Simplex {
             upper_[v] = (v < n_ ? model.upper[v] : model.row_upper[v - n_]) / unit_[v];
             tolerance_[v] = std::clamp(1e-7 / unit_[v], 1e-12, v < n_ ? 1e-8 : 1e-7);
         }
-        double logs = 0, priced = 0;
-        for (int j = 0; j < n_; j++)
-            if (model.cost[j] != 0) logs += std::ilogb(model.cost[j] * unit_[j]), priced++;
-        cost_unit_ = priced ? std::exp2(logs / priced) : 1, objective_ = 0;
         for (int j = 0; j < n_; j++) {
             double cost = model.cost[j] * unit_[j] / cost_unit_;
             bool low = cost != 0 ? cost > 0 : hint[j] - model.lower[j] <= model.upper[j] - hint[j];

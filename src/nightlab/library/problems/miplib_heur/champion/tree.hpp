@@ -1,7 +1,6 @@
-// Depth-first branch and bound on a small model.
+// Depth-first branch and bound with either simplex method.
 #pragma once
 #include "domain.hpp"
-#include "simplex.hpp"
 
 // What branching on each column of the whole model has cost so far, down and up, for a unit of change.
 class PseudoCosts {
@@ -19,24 +18,43 @@ class PseudoCosts {
     }
 };
 
-class Tree {
+// Which child comes first: the one with the present point, the nearer one, or the upper one of the largest fraction.
+enum Lead { PRESENT, NEARER, UPPER };
+
+template <class Lp> class Tree {
     const Model& model_;
     const vector<int>& names_;  // of its columns in the whole model
     const vector<double>& hint_;
     Random& random_;
     PseudoCosts costs_;
     Domain domain_;
-    Simplex lp_;
+    Lp lp_;
     vector<int> integers_;
     vector<double> trial_, failures_;
     int failures_left_;
     double base_, cutoff_, deadline_;
-    bool guided_;
+    double least_of_others_;  // the least cost of the columns that are not in `integers_`
+    Lead lead_;
 
     // The noise in the costs lifts the bound a little.
     double lenient() const { return cutoff_ + 1e-4 * model_.grain; }
 
+    // An integer cannot cost more than the cutoff leaves. A relaxation hides that when it buys a small part of one.
+    void limit_by_cost() {
+        double room = lenient() - least_of_others_;
+        for (int j : integers_) room -= model_.cost[j] * (model_.cost[j] > 0 ? domain_.lower[j] : domain_.upper[j]);
+        for (int j : integers_) limit(j, model_.cost[j], std::max(room, 0.0) + 1e-9 * (1 + std::abs(cutoff_)));
+    }
+
+    void limit(int j, double price, double gap) {
+        double low = domain_.lower[j], high = domain_.upper[j];
+        if (std::abs(price) * (high - low) <= gap) return;
+        double room = std::floor(gap / std::abs(price));
+        price > 0 ? domain_.narrow(j, low, low + room) : domain_.narrow(j, high - room, high);
+    }
+
     bool relax() {
+        if (cutoff_ < INF) limit_by_cost();
         if (!domain_.propagate()) return false;
         for (int j : integers_) lp_.set_bounds(j, domain_.lower[j], domain_.upper[j]);
         return lp_.solve(lenient(), deadline_);
@@ -44,12 +62,7 @@ class Tree {
 
     void fix_by_reduced_cost() {
         double gap = lenient() - lp_.bound();
-        for (int j : integers_) {
-            double price = lp_.reduced_cost(j), low = domain_.lower[j], high = domain_.upper[j];
-            if (std::abs(price) * (high - low) <= gap) continue;
-            double room = std::floor(gap / std::abs(price));
-            price > 0 ? domain_.narrow(j, low, low + room) : domain_.narrow(j, high - room, high);
-        }
+        for (int j : integers_) limit(j, lp_.reduced_cost(j), gap);
     }
 
     int branching_column(double tolerance) {
@@ -60,7 +73,8 @@ class Tree {
             if (part < tolerance || part > 1 - tolerance || x <= domain_.lower[j] || x >= domain_.upper[j]) continue;
             double down = part * (costs_.get(names_[j], false) + least);
             double up = (1 - part) * (costs_.get(names_[j], true) + least);
-            if (double score = down * up * (1 + 0.3 * random_.unit()); score > best) best = score, chosen = j;
+            double score = (lead_ == UPPER ? part : down * up) * (1 + 0.3 * random_.unit());
+            if (score > best) best = score, chosen = j;
         }
         return chosen;
     }
@@ -81,7 +95,7 @@ class Tree {
         if (j < 0 && (accept() || (j = branching_column(1e-13)) < 0)) return;
         fix_by_reduced_cost();
         double x = lp_.x(j), floor = std::floor(x), bound = lp_.bound();
-        bool up = guided_ ? hint_[j] > x : x - floor > 0.2 + 0.4 * random_.unit();
+        bool up = lead_ == PRESENT ? hint_[j] > x : lead_ == UPPER || x - floor > 0.2 + 0.4 * random_.unit();
         if (!domain_.propagate()) return;
         for (int child = 0, mark = domain_.mark(); child < 2 && bound <= lenient(); child++, up = !up) {
             if (worked() > deadline_ || depth > 5000) return;
@@ -121,9 +135,10 @@ class Tree {
 
     void load() {
         domain_.reset(model_), lp_.load(model_, hint_, random_), trial_.resize(model_.width());
-        integers_.clear();
+        integers_.clear(), least_of_others_ = 0;
         for (int j = 0; j < model_.width(); j++)
-            if (model_.integer[j]) integers_.push_back(j);
+            if (model_.integer[j] && !domain_.fixed(j)) integers_.push_back(j);
+            else least_of_others_ += std::min(model_.cost[j] * model_.lower[j], model_.cost[j] * model_.upper[j]);
     }
 
   public:
@@ -132,10 +147,19 @@ class Tree {
     Tree(const Model& model, const vector<int>& names, const vector<double>& hint, int whole_width, Random& random)
         : model_(model), names_(names), hint_(hint), random_(random), costs_(whole_width) {}
 
+    // Works on the relaxation alone. True once it is solved; `x` and `prices` then have its values and reduced costs.
+    bool root(double seconds, double* x, double* prices) {
+        base_ = 0, cutoff_ = INF, deadline_ = worked() + seconds;
+        load();
+        if (!relax()) return false;
+        for (int j = 0; j < model_.width(); j++) x[j] = lp_.x(j), prices[j] = lp_.reduced_cost(j);
+        return true;
+    }
+
     // Looks for any point. Columns whose branches have failed, also in earlier calls, are decided first.
     void first(double seconds) {
         best.clear();
-        if (!Simplex::fits(model_)) return;
+        if (!Lp::fits(model_)) return;
         base_ = 0, cutoff_ = INF, deadline_ = worked() + seconds;
         load();
         failures_.resize(model_.width());
@@ -150,10 +174,10 @@ class Tree {
     }
 
     // Looks for the best point whose cost, plus `base`, is at most `cutoff`. True if it looked everywhere.
-    bool search(double base, double cutoff, double seconds, bool guided) {
+    bool search(double base, double cutoff, double seconds, Lead lead) {
         best.clear();
-        if (!Simplex::fits(model_)) return false;
-        base_ = base, cutoff_ = cutoff - base, guided_ = guided, deadline_ = worked() + 4 * seconds;
+        if (!Lp::fits(model_)) return false;
+        base_ = base, cutoff_ = cutoff - base, lead_ = lead, deadline_ = worked() + 4 * seconds;
         load();
         double began = worked();
         bool open = relax();

@@ -9,7 +9,6 @@ from scipy import sparse
 TOLERANCE = 0.999e-6  # just inside the verifier's
 LARGEST_SEMI = 1e7  # stands in for the missing bound of a semi-continuous variable
 Status = highspy.HighsModelStatus
-Presolve = highspy.HighsPresolveStatus
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,10 @@ class Model:
     matrix: sparse.csr_array
     row_lower: np.ndarray
     row_upper: np.ndarray
+    offset: float = 0.0
+
+    def value(self, x):
+        return self.cost @ x + self.offset
 
     def violations(self, x):
         """What has to be added to each row for it to hold."""
@@ -42,6 +45,12 @@ class Model:
 
     def fixing(self, columns, x):
         return replace(self, lower=np.where(columns, x, self.lower), upper=np.where(columns, x, self.upper))
+
+    def only(self, columns, x):
+        """The model in these columns, while the others keep their values in x."""
+        taken = self.matrix @ np.where(columns, 0, x)
+        kept = (array[columns] for array in (self.cost, self.lower, self.upper, self.integer))
+        return Model(*kept, self.matrix[:, columns], self.row_lower - taken, self.row_upper - taken)
 
     def relaxation(self):
         return replace(self, integer=np.zeros_like(self.integer))
@@ -68,18 +77,18 @@ class Model:
             highs.setOptionValue(name, value)
         highs.passModel(
             *(len(self.cost), len(self.row_lower), matrix.nnz),
-            *(highspy.MatrixFormat.kRowwise, highspy.ObjSense.kMinimize, 0.0),
+            *(highspy.MatrixFormat.kRowwise, highspy.ObjSense.kMinimize, self.offset),
             *(self.cost, self.lower, self.upper, self.row_lower, self.row_upper),
             *(matrix.indptr, matrix.indices, matrix.data, self.integer.astype(np.int32)),
         )
         return highs
 
-    def exact(self, x, seconds):
+    def exact(self, x, seconds, **options):
         """The point with whole integers; and if a row then breaks, with its continuous part solved for again."""
         if self.feasible(x := self.rounded(x)):
             return x
-        highs = self.fixing(self.integer, x).relaxation().highs(seconds, primal_feasibility_tolerance=1e-9)
-        found = solution(highs)
+        rest = self.fixing(self.integer, x).relaxation()
+        found = solution(rest.highs(seconds, primal_feasibility_tolerance=1e-9, **options))
         return found if found is not None and self.feasible(found := self.rounded(found)) else None
 
 
@@ -96,7 +105,8 @@ def read(instance):
     lower, upper, semi = instance["lower"], instance["upper"], instance["semi"]
     semi = semi & ((lower > 0) | (upper < 0))
     bounds = np.where(semi, np.minimum(lower, 0), lower), np.where(semi, np.maximum(upper, 0), upper)
-    model = Model(instance["cost"], *bounds, instance["integer"], matrix, instance["row_lower"], instance["row_upper"])
+    sides = instance["row_lower"], instance["row_upper"]
+    model = Model(instance["cost"], *bounds, instance["integer"], matrix, *sides, instance["offset"])
     if not (count := semi.sum()):
         return model, True
     model = model.widened(sparse.csr_array((shape[0], count)), 0.0, 1.0, True)
@@ -109,31 +119,3 @@ def read(instance):
         row_lower=np.append(model.row_lower, np.repeat([0, -np.inf], count)),
         row_upper=np.append(model.row_upper, np.repeat([np.inf, 0], count)),
     ), bool(np.isfinite(ends).all())
-
-
-class Reduced:
-    """What HiGHS's presolve leaves of a model. `model` is None if that is not a mixed-integer program."""
-
-    def __init__(self, whole, seconds):
-        self._highs, self.model = whole.highs(seconds), None
-        self._highs.presolve()
-        status = self._highs.getModelPresolveStatus()
-        self._changed = status == Presolve.kReduced
-        if status in (Presolve.kNotReduced, Presolve.kTimeout):
-            self.model = whole
-        elif self._changed:
-            lp = self._highs.getPresolvedLp()
-            integer = np.array([kind == highspy.HighsVarType.kInteger for kind in lp.integrality_], bool)
-            arrays = lp.a_matrix_.value_, lp.a_matrix_.index_, lp.a_matrix_.start_
-            matrix = sparse.csc_array(arrays, (lp.num_row_, lp.num_col_)).tocsr()
-            columns = map(np.array, (lp.col_cost_, lp.col_lower_, lp.col_upper_))
-            if integer.any():
-                self.model = Model(*columns, integer, matrix, np.array(lp.row_lower_), np.array(lp.row_upper_))
-
-    def restore(self, x):
-        if not self._changed:
-            return x
-        point = highspy.HighsSolution()
-        point.col_value, point.value_valid = x, True
-        self._highs.postsolve(point)
-        return np.array(self._highs.getSolution().col_value)

@@ -8,7 +8,7 @@ import numpy as np
 
 _LIBRARY = ctypes.CDLL(str(Path(__file__).parent.with_name("search.so")))
 _LIBRARY.pool_cost.restype = ctypes.c_double
-for _kind in ("pool", "annealer", "dive", "walk"):
+for _kind in ("pool", "annealer", "rerouter", "dive", "plunge", "walk"):
     getattr(_LIBRARY, f"{_kind}_new").restype = ctypes.c_void_p
 
 CORES, DIFFER, FLOWS, PAYERS, IDLE = 9, 8, 1, 2, 3  # as in neighbourhoods.hpp
@@ -35,6 +35,7 @@ class _Native:
 class Pool(_Native):
     def __init__(self, model):
         self.model, self.relaxed, self.close, matrix = model, None, None, model.matrix
+        self.prices = None  # the reduced costs at `relaxed`
         columns = [np.asarray(array, float) for array in (model.cost, model.lower, model.upper)]
         columns[1:] = (
             np.where(model.integer, np.ceil(columns[1] - 1e-6), columns[1]),
@@ -46,6 +47,15 @@ class Pool(_Native):
 
     def cost(self):
         return _call("pool_cost", self)
+
+    def guide(self, rng):
+        """One of the best few points, or the relaxation's optimum."""
+        _call("pool_guide", self, rng.integers(2**62), x := np.zeros(len(self.model.cost)))
+        return x
+
+    def found_here(self):
+        """Whether this thread found the best point."""
+        return bool(_call("pool_found_here", self))
 
     def best(self):
         _call("pool_best", self, x := np.zeros(len(self.model.cost)))
@@ -66,8 +76,8 @@ class Pool(_Native):
         close, self.close = self.close, None
         return self.model.rounded(np.zeros(len(self.model.cost))) if close is None else close
 
-    def set_relaxed(self, x):
-        self.relaxed = x
+    def set_relaxed(self, x, prices):
+        self.prices, self.relaxed = prices, x
         _call("pool_set_relaxed", self, x)
 
     def rounded(self, rng, x, noise):
@@ -80,12 +90,19 @@ class Pool(_Native):
 
 
 class Annealer(_Native):
+    kind = "annealer"
+
     def __init__(self, pool, rng, cycle):
         self._pool = pool
-        super().__init__("annealer", pool, rng.integers(2**62), float(cycle))
+        super().__init__(self.kind, pool, rng.integers(2**62), float(cycle))
 
     def run(self, seconds, goal=-np.inf):
-        _call("annealer_run", self, float(seconds), float(goal))
+        """Returns how often its point moved."""
+        return _call(f"{self.kind}_run", self, float(seconds), float(goal))
+
+
+class Rerouter(Annealer):
+    kind = "rerouter"
 
 
 class Dive(_Native):
@@ -95,6 +112,23 @@ class Dive(_Native):
 
     def run(self, seconds):
         _call("dive_run", self, float(seconds))
+
+
+class Plunge(_Native):
+    def __init__(self, pool, rng):
+        self._pool = pool
+        super().__init__("plunge", pool, rng.integers(2**62))
+
+    def relax(self, seconds):
+        """Goes on with the relaxation. Once that is solved, the pool has it, and this returns True."""
+        x, prices = np.zeros((2, len(self._pool.model.cost)))
+        if solved := bool(_call("plunge_relax", self, float(seconds), x, prices)):
+            self._pool.set_relaxed(x, prices)
+        return solved
+
+    def run(self, seconds):
+        """Whether it reached a point."""
+        return bool(_call("plunge_run", self, float(seconds)))
 
 
 class Walk(_Native):
