@@ -119,3 +119,9 @@ def test_solve_never_writes_over_its_instance(argument):
 
 def test_the_containerfile_is_printed_where_a_pipe_can_take_it():
     assert "FROM " in cli("image", "cvrp", "--print").stdout
+
+
+def test_a_study_of_a_solver_begins_without_git_or_what_a_repository_needs():
+    slow = {"dulwich", "nightlab.evaluators.command.survey", "nightlab.evaluators.command.workspace"}
+    code = f"import sys, nightlab.api.studies, nightlab.kinds.improve.stages; print({slow} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -55,7 +55,8 @@ def _keep_only(name: str) -> None:
 def main() -> None:
     sys.unraisablehook = _unraisable
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
-    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    gc.set_threshold(500_000)  # importing makes many objects and no garbage
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)  # nor need they be searched for garbage at the end
     _keep_only("".join(sys.argv[1:2]))
     try:

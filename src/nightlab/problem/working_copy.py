@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from nightlab.errors import InputError
-from nightlab.git import Checkout
 from nightlab.problem.instances import is_tool_folder
 from nightlab.problem.program import Program
 from nightlab.problem.tree import SOURCES, is_secret, read_version, text_of
@@ -11,6 +10,8 @@ from nightlab.problem.tree import SOURCES, is_secret, read_version, text_of
 
 def read_working_copy(parent: Program, folder: Path) -> Program:
     """With the folder's changes, deletions and new files. What running or building there left behind is no change."""
+    from nightlab.git import Checkout  # slow to import
+
     assert parent.tree
     allows = parent.tree.editable.allows
     versions = {name: read_version(folder / name) for name in parent.names}

@@ -1,11 +1,15 @@
 """Keeps a study's folder in step with the ledger: the champion's files, and the git lineage."""
 
 import shutil
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from nightlab.ledger import CandidateRow
-from nightlab.ledger.lineage import Changes, Lineage
 from nightlab.problem.tree import SOURCES
 from nightlab.study.study import CHAMPION, FRONT, LINEAGE, Study
+
+if TYPE_CHECKING:
+    from nightlab.ledger.lineage import Changes, Lineage
 
 
 class StudyFolder:
@@ -13,12 +17,22 @@ class StudyFolder:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._lineage = Lineage(study.folder / LINEAGE, study.standing.start if study.frozen.editable.tree else None)
         self._created = study.ledger.study(study.name).created
         self._copied = 0  # candidates
-        self._commits = self._lineage.main_length()
         self._seen: object = None
-        self.update()
+        if study.count:  # a new study's first model call does not wait for git
+            self.update()
+
+    @cached_property
+    def _lineage(self) -> "Lineage":
+        from nightlab.ledger.lineage import Lineage
+
+        study = self._study
+        return Lineage(study.folder / LINEAGE, study.standing.start if study.frozen.editable.tree else None)
+
+    @cached_property
+    def _commits(self) -> int:
+        return self._lineage.main_length()
 
     @property
     def outdated(self) -> bool:
@@ -59,7 +73,7 @@ class StudyFolder:
         if not self._lineage.has(id):
             self._lineage.add_candidate(id, parent, self._files(id), message, at)
 
-    def _files(self, id: str) -> Changes:
+    def _files(self, id: str) -> "Changes":
         """Of a repository, the lineage begins with the source files that may be edited."""
         program, start = self._study.program(id), self._study.program(self._study.standing.start)
         names = {*program.files, *(start.files if start.tree else ())}
@@ -80,4 +94,5 @@ class StudyFolder:
         return [(self._created, study.standing.start, "Start", None), *later]
 
     def close(self) -> None:
-        self._lineage.close()
+        if "_lineage" in vars(self):
+            self._lineage.close()

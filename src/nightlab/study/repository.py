@@ -9,8 +9,6 @@ from pydantic import ValidationError
 
 from nightlab.config import FILE, Config, RepositoryConfig, config_file
 from nightlab.errors import InputError, field_errors
-from nightlab.evaluators.command.survey import survey_repository
-from nightlab.evaluators.peers.pi_autoresearch import pi_options
 from nightlab.execute import checked_cluster, most_workers
 from nightlab.files import read_toml
 from nightlab.ledger import Ledger
@@ -33,6 +31,8 @@ def repository_options(source: str | os.PathLike[str], options: Options, config:
         given["edit"] = [*given["edit"]]
     table = RepositoryConfig()
     if root.is_dir() and source not in problem_names() and not (root / "problem.toml").exists():
+        from nightlab.evaluators.peers.pi_autoresearch import pi_options  # slow to import
+
         if (file := config_file()) and (file.resolve().parent == root or os.environ.get("NIGHTLAB_CONFIG")):
             table = config.repository
         if not table.bench and (root / FILE).is_file():
@@ -56,6 +56,8 @@ def open_repository(source: str | os.PathLike[str], options: Options, config: Co
     """Freeze and survey the repository, if that is what `source` is."""
     if not (given := repository_options(source, options, config)):
         return None
+    from nightlab.evaluators.command.survey import survey_repository  # slow to import
+
     plan_routing(config.models, items(options.get("model")))  # a wrong name should not wait for the builds
     root = Path(os.path.expanduser(source)).resolve()
     checked_cluster(options.get("cluster"))

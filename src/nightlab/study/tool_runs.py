@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from nightlab.errors import InputError
-from nightlab.evaluators.command.repository import GatedEvaluator
 from nightlab.evaluators.command.shell import split_build
 from nightlab.execute import Result, Trial
 from nightlab.files import read_text
@@ -97,6 +96,8 @@ class ToolRuns:
             raise InputError("The study has no trials to spare for this. Finish your edit without it.")
 
     def _shell(self, program: Program, command: str, files: Mapping[str, str] = {}) -> Run:
+        from nightlab.evaluators.command.repository import GatedEvaluator  # slow to import
+
         runner, evaluator = self._trials.runner, self._trials.problem.evaluator
         limit = max(runner.time_limit, _COMMAND_SECONDS)
         seconds = max(min(limit, self._budget.search_deadline - self._study.elapsed()), 1.0)
